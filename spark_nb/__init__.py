@@ -1,0 +1,21 @@
+"""Naive Bayes on Apache Spark. Names load on first use, so `spark_nb.load` needs no pyspark."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from spark_nb.errors import InputError
+
+if TYPE_CHECKING:
+    from spark_nb.local import LocalModel, load
+    from spark_nb.ml import NaiveBayes, NaiveBayesModel
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "LocalModel", "NaiveBayes", "NaiveBayesModel", "load"]
+
+_HOMES = {"NaiveBayes": "ml", "NaiveBayesModel": "ml", "LocalModel": "local", "load": "local"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'spark_nb' has no attribute {name!r}")
+    return getattr(import_module(f"spark_nb.{_HOMES[name]}"), name)

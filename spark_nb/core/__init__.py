@@ -1,0 +1,1 @@
+"""All the maths, on NumPy, SciPy and Arrow. Nothing here imports pyspark."""

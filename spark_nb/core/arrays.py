@@ -1,0 +1,83 @@
+"""Small steps between Arrow buffers and NumPy arrays."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+Keys = NDArray[np.uint64]
+
+
+def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """One contiguous array, with any dictionary encoding undone."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if isinstance(column, pa.ChunkedArray):
+        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return column
+
+
+def filled(array: pa.Array) -> Flags:
+    """Which cells are not null."""
+    if not array.null_count:
+        return np.ones(len(array), bool)
+    return array.is_valid().to_numpy(zero_copy_only=False)
+
+
+def bytes_of(strings: pa.Array) -> tuple[Bytes, Ints]:
+    """The bytes of a string or binary array, and offsets into them that start at 0."""
+    if not len(strings):
+        return np.empty(0, np.uint8), np.zeros(1, np.int64)
+    _, offsets, data = strings.cast(pa.large_binary()).buffers()
+    bounds = np.frombuffer(offsets, np.int64)[strings.offset : strings.offset + len(strings) + 1]
+    return np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
+
+
+def binary_array(data: Bytes, offsets: Ints) -> pa.Array:
+    """The reverse of `bytes_of`."""
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(offsets, np.int64)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+
+
+def list_parts(lists: pa.Array) -> tuple[pa.Array, Ints]:
+    """The items of a list array, and offsets into them. A null list has no items."""
+    return lists.flatten(), offsets_of(lists.value_lengths().fill_null(0).to_numpy())
+
+
+def offsets_of(lengths: Ints | Flags) -> Ints:
+    """Where each of several consecutive runs starts, and where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def owners(offsets: Ints) -> Ints:
+    """For each item, the number of the run that holds it."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def ranks(offsets: Ints) -> Ints:
+    """For each item, its place within its run."""
+    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
+
+
+def run_starts(ordered: NDArray[Any]) -> Ints:
+    """Where each run of equal values starts."""
+    differs = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=differs[1:])
+    return np.flatnonzero(differs)
+
+
+def slices(offsets: Ints, size: int) -> Iterator[slice]:
+    """Groups of consecutive runs with at most `size` items. A longer run is a group by itself."""
+    start = 0
+    while start < len(offsets) - 1:
+        stop = max(start + 1, int(np.searchsorted(offsets, offsets[start] + size, "right")) - 1)
+        yield slice(start, stop)
+        start = stop

@@ -1,0 +1,75 @@
+"""Columns of categories. A category is its value as text, so 7, 7.0 and "7" are one category."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_nb.core.arrays import Ints, offsets_of
+from spark_nb.core.columns.bag import Bag
+from spark_nb.core.spec import Spec
+from spark_nb.core.stats.tally import Tally
+from spark_nb.core.text.lexicon import Lexicon, Spans
+from spark_nb.core.text.tokenizer import repaired
+
+
+def categories(column: pa.Array) -> tuple[pa.Array, Ints, int]:
+    """Texts for the distinct values, each row's place among them (-1 if missing), and the repaired rows."""
+    if pa.types.is_null(column.type):
+        column = column.cast(pa.string())
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_finite(column), column, None)
+    encoded = column.dictionary_encode()
+    codes = (encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices).to_numpy()
+    texts, invalid = repaired(_as_text(encoded.dictionary))
+    return texts, codes, int(invalid[codes[codes >= 0]].sum()) if invalid.any() else 0
+
+
+def _as_text(values: pa.Array) -> pa.Array:
+    dtype = values.type
+    if dtype in (pa.string(), pa.large_string()):
+        return values
+    if dtype in (pa.binary(), pa.large_binary()):  # not text, so distinct bytes must stay distinct
+        return pa.array([raw.decode(errors="backslashreplace") for raw in values.to_pylist()], pa.string())
+    if pa.types.is_timestamp(dtype):  # the instant in UTC, whatever the session's time zone
+        return values.cast(pa.timestamp("us"), safe=False).cast(pa.string())
+    if pa.types.is_decimal(dtype):
+        plain = (format(value, "f") for value in values.to_pylist())
+        return pa.array([text.rstrip("0").rstrip(".") if "." in text else text for text in plain], pa.string())
+    if pa.types.is_floating(dtype):
+        numbers = values.to_numpy()
+        is_whole = (numbers == np.floor(numbers)) & (np.abs(numbers) < 2.0**63)
+        integers = pa.array(np.where(is_whole, numbers, 0).astype(np.int64))
+        return pc.if_else(is_whole, integers.cast(pa.string()), values.cast(pa.string()))
+    return values.cast(pa.string())
+
+
+class CategoryReader:
+    width = 0
+
+    def __init__(self, name: str, spec: Spec) -> None:
+        self._name = name
+        self._lexicon = self._reading = Lexicon()
+
+    @property
+    def size(self) -> int:
+        return self._lexicon.index.size
+
+    def spell(self, ids: Ints) -> pa.Array:
+        return self._lexicon.spell(ids)
+
+    def fix(self, terms: pa.Array) -> Ints:
+        self._reading = self._lexicon.frozen()
+        return self._lexicon.ids(Spans.of(terms))
+
+    def read(self, column: pa.Array, tally: Tally) -> Iterator[Bag]:
+        texts, codes, invalid = categories(column)
+        present = codes >= 0
+        if present.all():
+            rows = np.arange(len(codes) + 1)
+        else:
+            rows, codes = offsets_of(present), codes[present]
+        tally.note("missing_cells", self._name, len(column) - len(codes))
+        tally.note("invalid_utf8_rows", self._name, invalid)
+        yield Bag(rows, self._reading.ids(Spans.of(texts)).take(codes), present)

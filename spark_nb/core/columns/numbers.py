@@ -1,0 +1,46 @@
+"""Numeric columns, as one matrix with a row for each column and NaN for each missing cell."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from spark_nb.core.arrays import Floats
+from spark_nb.core.stats.tally import Tally
+from spark_nb.errors import InputError
+
+
+def doubles(column: pa.Array) -> Floats:
+    """The values as float64, with NaN for null."""
+    if pa.types.is_decimal(column.type):  # by way of text it rounds correctly, as it does in the JVM
+        column = column.cast(pa.string())
+    if column.type != pa.float64():
+        column = column.cast(pa.float64(), safe=False)
+    return column.to_numpy(zero_copy_only=False)
+
+
+def read_numbers(columns: Sequence[pa.Array], names: Sequence[str], tally: Tally) -> Floats:
+    values = np.stack([doubles(column) for column in columns])
+    finite = np.isfinite(values)
+    if not finite.all():
+        values[~finite] = np.nan
+        for name, missing in zip(names, (~finite).sum(axis=1), strict=True):
+            tally.note("missing_cells", name, missing)
+    return values
+
+
+def check_counts(values: Floats, name: str) -> None:
+    if (negative := values < 0).any():
+        raise InputError(
+            f"column {name!r} holds the negative count {values[negative][0]:g}; "
+            "correct it, or model the column as Gaussian"
+        )
+
+
+def read_weights(column: pa.Array, name: str) -> Floats:
+    weights = doubles(column)
+    if (bad := ~np.isfinite(weights) | (weights < 0)).any():
+        first = weights[bad][0]
+        fault = f"the negative weight {first:g}" if -np.inf < first < 0 else "a missing or infinite weight"
+        raise InputError(f"weight column {name!r} holds {fault}; give every labelled row a weight of 0 or more")
+    return weights

@@ -1,0 +1,117 @@
+"""Columns of raw text or of ready-made tokens."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_nb.core.arrays import Ints, bytes_of, filled, list_parts, offsets_of, owners, slices
+from spark_nb.core.columns.bag import Bag
+from spark_nb.core.columns.schema import is_list
+from spark_nb.core.spec import MB, Spec, named
+from spark_nb.core.stats.tally import Tally
+from spark_nb.core.text import tokenizer
+from spark_nb.core.text.lexicon import JOINER, Lexicon, Spans
+from spark_nb.core.text.tokenizer import Tokens
+from spark_nb.core.text.unicode import normalise, spaced
+from spark_nb.errors import InputError
+
+_CHUNK_BYTES = 1 << 19
+_FIXED_AT_ONCE = 1 << 17
+
+
+class TextReader:
+    width = 0
+
+    def __init__(self, name: str, spec: Spec) -> None:
+        self._name, self._spec = name, spec
+        self._lexicon = Lexicon()
+        self._fixed = False
+        words = spec.stop_words
+        if spec.token_pattern:
+            in_text = [normalise(word) for word in words]
+        else:
+            in_text = [token for word in words for token in spaced(word).split()]
+        self._stop_ids_in_text, self._stop_ids_in_arrays = (
+            self._lexicon.ids(Spans.of(pa.array(stops, pa.large_string()))) for stops in (in_text, words)
+        )
+
+    @property
+    def size(self) -> int:
+        return self._lexicon.index.size
+
+    def spell(self, ids: Ints) -> pa.Array:
+        return self._lexicon.spell(ids)
+
+    def fix(self, terms: pa.Array) -> Ints:
+        ids = np.empty(len(terms), np.int32)
+        for part in slices(np.arange(len(terms) + 1), _FIXED_AT_ONCE):
+            ids[part] = self._register(terms[part])
+        self._fixed = True
+        return ids
+
+    def read(self, column: pa.Array, tally: Tally) -> Iterator[Bag]:
+        present = filled(column)
+        tally.note("missing_cells", self._name, column.null_count)
+        arrays = is_list(column.type)
+        for rows, tokens in self._split_arrays(column, tally) if arrays else self._split(column, tally):
+            lexicon = self._reading_lexicon()
+            bag = Bag(tokens.rows, lexicon.ids(tokens.spans), present[rows])
+            if self._spec.stop_words:
+                stops = self._stop_ids_in_arrays if arrays else self._stop_ids_in_text
+                bag = bag.keeping(~np.isin(bag.ids, stops))
+            yield _with_bigrams(bag, lexicon) if self._spec.ngrams == 2 else bag
+
+    def _reading_lexicon(self) -> Lexicon:
+        if not self._fixed:
+            return self._lexicon
+        # A document's Euclidean length depends on how often each of its unseen terms occurs.
+        return self._lexicon.overlaid() if self._spec.term_weight == "lognorm" else self._lexicon.frozen()
+
+    def _split(self, column: pa.Array, tally: Tally) -> Iterator[tuple[slice, Tokens]]:
+        column = column.cast(pa.large_binary())
+        pattern = self._spec.token_pattern
+        for rows in self._chunks(bytes_of(column)[1]):
+            texts, invalid = tokenizer.repaired(column[rows])
+            tally.note("invalid_utf8_rows", self._name, invalid.sum())
+            yield rows, tokenizer.split_by_pattern(texts, pattern) if pattern else tokenizer.split(texts)
+
+    def _split_arrays(self, column: pa.Array, tally: Tally) -> Iterator[tuple[slice, Tokens]]:
+        items, offsets = list_parts(column)
+        items, invalid = tokenizer.repaired(items)
+        tally.note("missing_cells", self._name, items.null_count)
+        if invalid.any():
+            tally.note("invalid_utf8_rows", self._name, len(np.unique(owners(offsets)[invalid])))
+        for rows in self._chunks(bytes_of(items)[1][offsets]):
+            bounds = offsets[rows.start : rows.stop + 1]
+            yield rows, tokenizer.ready_made(items[bounds[0] : bounds[-1]], bounds - bounds[0])
+
+    def _chunks(self, byte_offsets: Ints) -> Iterator[slice]:
+        largest, limit = np.diff(byte_offsets).max(initial=0), self._spec.max_document_mb
+        if largest > limit * MB:
+            raise InputError(
+                f"column {self._name!r} holds a document of {largest / MB:.1f} MB, and the limit is {limit}; "
+                f"filter it out, or raise {named('max_document_mb')}"
+            )
+        return slices(byte_offsets, _CHUNK_BYTES)
+
+    def _register(self, terms: pa.Array) -> Ints:
+        if self._spec.ngrams == 1:
+            return self._lexicon.ids(Spans.of(terms))
+        halves, offsets = list_parts(pc.split_pattern(terms, JOINER))
+        half_ids = self._lexicon.ids(Spans.of(halves))
+        ids, pairs = half_ids[offsets[:-1]], np.flatnonzero(np.diff(offsets) == 2)
+        ids[pairs] = self._lexicon.bigrams(ids[pairs], half_ids[offsets[pairs] + 1])
+        return ids
+
+
+def _with_bigrams(bag: Bag, lexicon: Lexicon) -> Bag:
+    """Each token, followed by the pair that it starts. The last token of a row starts none."""
+    lengths = np.diff(bag.rows)
+    starts_pair = np.ones(len(bag.ids), bool)
+    starts_pair[bag.rows[1:][lengths > 0] - 1] = False
+    first = np.flatnonzero(starts_pair)
+    ids = np.repeat(bag.ids, 1 + starts_pair)
+    ids[first + np.arange(1, len(first) + 1)] = lexicon.bigrams(bag.ids[first], bag.ids[first + 1])
+    return Bag(offsets_of(2 * lengths - (lengths > 0)), ids, bag.present)

@@ -1,0 +1,69 @@
+"""log P(x | class) = −(x − mean)² / 2σ² − log(2πσ²) / 2"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spark_nb.core.arrays import Floats, Ints
+from spark_nb.core.families.base import Context
+from spark_nb.core.stats.moments import Moments, ratio
+from spark_nb.errors import InputError
+
+_CELLS_AT_ONCE = 1 << 16  # so that the passes for all classes run in the processor's cache
+
+
+@dataclass(frozen=True)
+class GaussianTable:
+    used: Ints  # the columns that are not constant
+    mean: Floats  # classes × used columns
+    variance: Floats
+
+    @property
+    def scale(self) -> Floats:
+        return np.sqrt(0.5 / self.variance)
+
+    @property
+    def log_peak(self) -> Floats:
+        return -0.5 * (np.log(2 * np.pi) + np.log(self.variance))
+
+    @np.errstate(over="ignore")  # a value absurdly far from a class is impossible under it
+    def log_likelihood(self, cells: Floats) -> Floats:
+        scale, log_peak = self.scale, self.log_peak
+        scores = np.empty((len(self.mean), cells.shape[1]))
+        step = max(16, _CELLS_AT_ONCE // max(len(self.used), 1))
+        for start in range(0, cells.shape[1], step):
+            x, out = cells[self.used, start : start + step], scores[:, start : start + step]
+            missing = np.isnan(x)
+            gaps = missing.any()
+            out[:] = np.einsum("kc,cr->kr", log_peak, ~missing) if gaps else log_peak.sum(axis=1)[:, None]
+            for k, mean in enumerate(self.mean):
+                z = x - mean[:, None]
+                z *= scale[k, :, None]
+                if gaps:
+                    z[missing] = 0
+                out[k] -= np.einsum("cr,cr->r", z, z)
+        return scores.T
+
+
+def overall_variance(moments: Moments) -> Floats:
+    weight, _, squares = moments.pooled()
+    return ratio(squares, weight) * (moments.low < moments.high)
+
+
+def table(moments: Moments, context: Context) -> GaussianTable:
+    spec, names = context.spec, context.group.columns
+    all_weight, all_mean, all_squares = moments.pooled()
+    used = np.flatnonzero(moments.low < moments.high)
+    if len(overflowed := used[~np.isfinite(all_squares[used])]):
+        name = names[min(overflowed[0], len(names) - 1)]
+        raise InputError(f"column {name!r} holds values so large that their variance overflows; rescale it")
+    seen = moments.weight > 0
+    weight = np.where(seen, moments.weight, all_weight)
+    if spec.variance == "sample":
+        weight = np.where(weight > 1 + 1e-12, weight - 1, weight)
+    variance = ratio(np.where(seen, moments.squares, all_squares), weight)[:, used]
+    widest = spec.variance_floor == "widest"
+    variance += spec.var_smoothing * (context.widest_variance if widest else overall_variance(moments)[used])
+    # With varSmoothing 0, a class whose values are all equal is a spike, not a division by zero.
+    variance = np.maximum(variance, np.finfo(float).tiny)
+    return GaussianTable(used, np.where(seen, moments.mean, all_mean)[:, used], variance)

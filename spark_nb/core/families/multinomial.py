@@ -1,0 +1,20 @@
+"""P(term | class) = (n + α) / (total + α·V)"""
+
+import numpy as np
+
+from spark_nb.core.families.base import Context
+from spark_nb.core.families.terms import TermTable, Weights, amounts, by_class, vocabulary_size, without_gaps
+from spark_nb.core.stats.counts import Counts, with_values
+
+
+def table(counts: Counts, context: Context) -> TermTable:
+    counts = without_gaps(counts)
+    n, alpha = amounts(counts, context.term_weight), context.spec.smoothing
+    total, size = by_class(n), vocabulary_size(counts)
+    if alpha:
+        # log(n + α) = log α + (log(n + α) − log α), and the bracket is 0 wherever n is.
+        base = np.log(alpha) - np.log(total + alpha * size)
+        return TermTable(counts.terms, Weights(base, with_values(n, np.log(n.data + alpha) - np.log(alpha))))
+    # A class that has seen nothing has 0 / 0, whose limit for small α is 1 / V.
+    weights = Weights(-np.log(np.where(total > 0, total, size)), with_values(n, np.log(n.data)))
+    return TermTable(counts.terms, weights, Weights((total > 0) * 1.0, with_values(n, -np.ones(n.nnz))))

@@ -1,0 +1,35 @@
+"""log P(x | class) = x · log(rate) − rate − log(x!), with rate = (sum + α) / rows.
+
+All classes share log(x!), so it is left out.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spark_nb.core.arrays import Flags, Floats
+from spark_nb.core.families.base import Context
+from spark_nb.core.stats.moments import Moments, ratio
+
+
+@dataclass(frozen=True)
+class PoissonTable:
+    rate: Floats  # classes × columns
+    trained: Flags  # False for a column that had no value at all
+
+    def log_likelihood(self, cells: Floats) -> Floats:
+        present = ~np.isnan(cells)
+        x = np.where(present, cells, 0)
+        log_rate = np.log(np.where(self.rate > 0, self.rate, 1))  # 0 · log 0 is 0
+        scores = np.einsum("kc,cr->kr", log_rate, x) - np.einsum("kc,cr->kr", self.rate, present)
+        never = (self.rate == 0) & self.trained
+        if never.any():
+            scores[never @ (x > 0)] = -np.inf
+        return scores.T
+
+
+def table(moments: Moments, context: Context) -> PoissonTable:
+    all_rows, all_mean, _ = moments.pooled()
+    seen = moments.weight > 0  # a class with no value in a column takes the column's overall rate
+    rows, mean = np.where(seen, moments.weight, all_rows), np.where(seen, moments.mean, all_mean)
+    return PoissonTable(mean + ratio(np.full(rows.shape, context.spec.smoothing), rows), all_rows > 0)

@@ -1,0 +1,89 @@
+"""Labels travel as text, so that statistics merge whatever their type, and get the type back at the end."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_nb.core.arrays import Floats, Ints
+from spark_nb.core.columns.categories import categories
+from spark_nb.core.spec import Spec, named
+from spark_nb.errors import InputError, nearest
+
+LABEL_TYPES = {
+    "string": pa.string(),
+    "boolean": pa.bool_(),
+    "tinyint": pa.int8(),
+    "smallint": pa.int16(),
+    "int": pa.int32(),
+    "bigint": pa.int64(),
+    "float": pa.float32(),
+    "double": pa.float64(),
+}
+
+
+def read_labels(column: pa.Array, name: str) -> tuple[list[str], Ints]:
+    """The distinct labels as text, and each row's place among them: -1 for a null or NaN."""
+    if pa.types.is_floating(column.type):
+        fractional = pc.and_(pc.is_finite(column), pc.not_equal(column, pc.floor(column)))
+        if pc.any(fractional).as_py():
+            raise InputError(
+                f"label column {name!r} holds {column.filter(fractional)[0]}, which is not a whole number; "
+                "name a column of classes, or cast it to string"
+            )
+    texts, codes, _ = categories(column)
+    return texts.to_pylist(), codes
+
+
+def check_class_count(count: int, spec: Spec) -> None:
+    if count > spec.max_classes:
+        raise InputError(
+            f"label column {spec.label!r} has more than {spec.max_classes:,} distinct values, like an id; "
+            f"name the column of classes, or raise {named('max_classes')}"
+        )
+
+
+class Classes:
+    """A model's labels in sorted order: as text, and in their own type."""
+
+    def __init__(self, texts: Iterable[str], type_name: str) -> None:
+        self.type_name = type_name
+        self.texts = tuple(sorted(texts, key=self._value))
+        self.values: list[Any] = [self._value(text) for text in self.texts]
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def to_arrow(self) -> pa.Array:
+        return pa.array(self.values, LABEL_TYPES[self.type_name])
+
+    def as_doubles(self) -> Floats:
+        """What Spark's evaluators compare: the labels if doubles hold them exactly, or else their places."""
+        numeric = self.type_name not in ("string", "boolean")
+        exact = numeric and all(float(value) == value for value in self.values)
+        return np.array(self.values if exact else range(len(self)), np.float64)
+
+    def arrange(self, by_label: Mapping[str, float], setting: str) -> Floats:
+        """A setting that gives each label a number, in the order of the classes."""
+        places = {value: place for place, value in enumerate(self.values)}
+        numbers = np.full(len(self), np.nan)
+        for label, number in by_label.items():
+            try:
+                numbers[places[self._value(label)]] = number
+            except (KeyError, ValueError):
+                hint = nearest(label, self.texts)
+                raise InputError(f"{named(setting)} names the unknown label {label!r}; {hint}") from None
+        if len(absent := np.flatnonzero(np.isnan(numbers))):
+            raise InputError(f"{named(setting)} leaves out label {self.texts[absent[0]]!r}; name every class")
+        return numbers
+
+    def _value(self, text: str) -> Any:
+        if self.type_name == "string":
+            return text
+        if self.type_name == "boolean":
+            return {"false": False, "true": True}[text.lower()]
+        if self.type_name in ("float", "double") or not text.lstrip("-").isdigit():
+            return float(text)
+        return int(text)

@@ -1,0 +1,59 @@
+"""Joint log scores to probabilities and decisions."""
+
+import numpy as np
+
+from spark_nb.core.arrays import Floats, Ints
+
+TIE = 1e-11  # probabilities this close, relatively, differ only by the order in which their terms were summed
+FLOOR = -1e300  # stands for log 0 where a finite number is needed
+
+
+class Posterior:
+    def __init__(self, joint: Floats, log_prior: Floats, thresholds: Floats | None = None) -> None:
+        """Takes over `joint`, and overwrites it."""
+        top = joint.max(axis=1, keepdims=True)
+        impossible = ~np.isfinite(top[:, 0])
+        if impossible.any():
+            joint[impossible], top[impossible] = log_prior, log_prior.max()
+        joint -= top
+        self._relative = joint
+        self.probability: Floats = np.exp(joint)
+        self.probability /= self.probability.sum(axis=1, keepdims=True)
+        self.predicted = _first_best(self.probability if thresholds is None else self._scaled(thresholds))
+
+    @property
+    def confidence(self) -> Floats:
+        """The probability of the predicted class."""
+        return self.probability[np.arange(len(self.predicted)), self.predicted]
+
+    @property
+    def raw(self) -> Floats:
+        """Log scores whose softmax is the probability, comparable between rows.
+
+        The likeliest class has 0. With two classes they are ∓ half the log-odds instead, because Spark's
+        binary evaluator ranks rows by the second score alone.
+        """
+        raw = np.maximum(self._relative, FLOOR)
+        return raw - raw.mean(axis=1, keepdims=True) if raw.shape[1] == 2 else raw
+
+    def likeliest(self, count: int) -> tuple[Ints, Floats]:
+        """Rows × count: the classes in falling order, and their probabilities. Ties go to the first class."""
+        scores = np.ascontiguousarray(self._relative)
+        if scores.shape[1] <= 4 * count:
+            classes = np.argsort(-scores, axis=1, kind="stable")[:, :count]
+        else:
+            bar = np.partition(scores, -count, axis=1)[:, [-count]]
+            above, level = scores > bar, scores == bar
+            level &= level.cumsum(axis=1, dtype=np.int32) <= count - above.sum(axis=1, keepdims=True)
+            chosen = np.nonzero(above | level)[1].reshape(-1, count)
+            order = np.argsort(-np.take_along_axis(scores, chosen, axis=1), axis=1, kind="stable")
+            classes = np.take_along_axis(chosen, order, axis=1)
+        return classes, np.take_along_axis(self.probability, classes, axis=1)
+
+    def _scaled(self, thresholds: Floats) -> Floats:
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            return np.where(self.probability > 0, self.probability / thresholds, 0)
+
+
+def _first_best(merit: Floats) -> Ints:
+    return (merit >= merit.max(axis=1, keepdims=True) * (1 - TIE)).argmax(axis=1)

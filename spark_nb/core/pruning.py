@@ -1,0 +1,86 @@
+"""minDF and vocabSize, in steps that each need only one shard of a vocabulary."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_nb.core.arrays import Flags, Floats, whole
+from spark_nb.core.families.terms import amounts, by_term
+from spark_nb.core.spec import Spec
+from spark_nb.core.stats import Counts
+from spark_nb.core.summary import Summary
+
+
+class Cut(NamedTuple):
+    """Which terms stay: those in enough documents that rank no lower than the last one admitted."""
+
+    min_documents: float
+    last: tuple[float, str] | None = None  # its frequency and the term
+
+    @classmethod
+    def of(cls, spec: Spec, documents: float) -> "Cut":
+        least = spec.min_df or 0
+        return cls(least * documents if least < 1 else least)
+
+    def ending_at(self, leaders: pa.Table) -> "Cut":
+        if not len(leaders):
+            return self
+        return self._replace(last=(leaders["frequency"][-1].as_py(), leaders["term"][-1].as_py()))
+
+    def leaders(self, counts: Counts, spec: Spec) -> pa.Table:
+        """The terms of this shard that might be among the `vocabSize` most frequent."""
+        table = pa.table({"term": counts.terms, "frequency": _frequency(counts, spec)})
+        return best([table.filter(self._common(counts))], spec)
+
+    def apply(self, counts: Counts, spec: Spec) -> Counts:
+        keep = self._common(counts)
+        if self.last:
+            frequency = _frequency(counts, spec)
+            early = pc.less_equal(counts.terms, self.last[1]).to_numpy(zero_copy_only=False)
+            keep &= (frequency > self.last[0]) | ((frequency == self.last[0]) & early)
+        return counts.take(np.flatnonzero(keep))
+
+    def _common(self, counts: Counts) -> Flags:
+        return _rounded(by_term(counts.documents)) >= _rounded(np.array([self.min_documents]))
+
+
+def best(leaders: Sequence[pa.Table], spec: Spec) -> pa.Table:
+    """The `vocabSize` most frequent terms, in order. Ties go by term."""
+    table = pa.concat_tables(leaders)
+    size = spec.vocab_size or len(table)
+    if len(table) > size:
+        frequency = whole(table["frequency"]).to_numpy()
+        table = table.filter(frequency >= np.partition(frequency, -size)[-size])
+    return table.take(pc.sort_indices(table, [("frequency", "descending"), ("term", "ascending")])[:size])
+
+
+def pruned(summary: Summary, spec: Spec) -> Summary:
+    """All the steps at once, for statistics that fit in one process."""
+    if not spec.prunes:
+        return summary
+    statistics = dict(summary.statistics)
+    for key in text_keys(spec):
+        counts = statistics[key]
+        cut = Cut.of(spec, counts.rows.sum())
+        if spec.vocab_size:
+            cut = cut.ending_at(cut.leaders(counts, spec))
+        statistics[key] = cut.apply(counts, spec)
+    return replace(summary, statistics=statistics)
+
+
+def text_keys(spec: Spec) -> list[str]:
+    return [group.key for group in spec.groups if group.kind == "text"]
+
+
+def _frequency(counts: Counts, spec: Spec) -> Floats:
+    return _rounded(by_term(amounts(counts, spec.term_weight)))
+
+
+def _rounded(values: Floats) -> Floats:
+    """To 36 bits, so that the order in which weights were summed cannot break a tie."""
+    mantissa, exponent = np.frexp(values)
+    return np.ldexp(np.round(mantissa * 2.0**36), exponent - 36)

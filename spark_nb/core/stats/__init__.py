@@ -1,0 +1,34 @@
+"""Mergeable statistics, free of hyperparameters. Each can merge, and go to and from Arrow."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from spark_nb.core.stats.counts import Counts
+from spark_nb.core.stats.moments import Moments
+from spark_nb.core.stats.tally import Tally
+
+Statistic = Counts | Moments | Tally
+_KINDS: dict[bytes, Any] = {b"Counts": Counts, b"Moments": Moments, b"Tally": Tally}
+
+
+def merge(parts: Sequence[Any]) -> Any:
+    """The sum of statistics of one kind."""
+    return parts[0] if len(parts) == 1 else type(parts[0]).merge(parts)
+
+
+def pack(statistic: Statistic) -> bytes:
+    """A block: the statistic as a compressed Arrow IPC stream, the same in a shuffle and on disk."""
+    table = statistic.to_arrow()
+    table = table.replace_schema_metadata({**(table.schema.metadata or {}), "kind": type(statistic).__name__})
+    sink = pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
+        writer.write_table(table)
+    return sink.getvalue().to_pybytes()
+
+
+def unpack(block: bytes) -> Any:
+    table = pa.ipc.open_stream(block).read_all()
+    return _KINDS[table.schema.metadata[b"kind"]].from_arrow(table)

@@ -1,0 +1,135 @@
+"""How much of each term each class has seen, and in how many of its rows."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+
+from spark_nb.core.arrays import Floats, Ints, whole
+from spark_nb.core.stats.widths import common_width
+from spark_nb.core.text.lexicon import stable_hash
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """`cells` is terms × classes. A cell's real part is the term's total and its imaginary part the number
+    of rows that hold it, so that one sparse operation carries both and they cannot fall out of step."""
+
+    terms: pa.Array
+    classes: tuple[str, ...]
+    cells: csr_matrix
+    rows: Floats  # by class: the weight of the rows in which the column is not missing
+    width: int = 0  # the size of a vector; 0 for other columns
+
+    @classmethod
+    def of_rows(cls, classes: Sequence[str], rows: Floats) -> "Counts":
+        """Row weights alone: the statistic behind the prior."""
+        cells = csr_matrix((0, len(classes)), dtype=np.complex128)
+        return cls(pa.array([], pa.large_string()), tuple(classes), cells, rows)
+
+    @property
+    def totals(self) -> csr_matrix:
+        return with_values(self.cells, self.cells.data.real)
+
+    @property
+    def documents(self) -> csr_matrix:
+        return with_values(self.cells, self.cells.data.imag)
+
+    @property
+    def table_bytes(self) -> int:
+        """About what the log-table and its term index take in a worker."""
+        return 12 * self.cells.nnz + self.terms.nbytes + 40 * len(self.terms)
+
+    def take(self, terms: Ints) -> "Counts":
+        return replace(self, terms=self.terms.take(terms), cells=self.cells[terms])
+
+    def aligned(self, classes: Sequence[str]) -> "Counts":
+        """The same counts over these classes, which include its own."""
+        if tuple(classes) == self.classes:
+            return self
+        place = {label: i for i, label in enumerate(classes)}
+        places = np.array([place[label] for label in self.classes], np.int32)
+        rows = np.zeros(len(classes))
+        rows[places] = self.rows
+        parts = (self.cells.data, places.take(self.cells.indices), self.cells.indptr)
+        cells = csr_matrix(parts, shape=(len(self.terms), len(classes)))
+        return replace(self, classes=tuple(classes), cells=cells, rows=rows)
+
+    def shards(self, count: int) -> Iterator[tuple[int, "Counts"]]:
+        """Parts that merge back into this one. A term's shard is the same in every process."""
+        if count == 1 or not len(self.terms):
+            yield 0, self
+            return
+        shard_of = (stable_hash(self.terms) % np.uint64(count)).astype(np.uint16)
+        order = np.argsort(shard_of, kind="stable")
+        for shard, terms in enumerate(np.split(order, np.searchsorted(shard_of[order], range(1, count)))):
+            if shard == 0 or len(terms):
+                yield shard, replace(self.take(terms), rows=self.rows * (shard == 0))
+
+    @classmethod
+    def stack(cls, parts: Sequence["Counts"]) -> "Counts":
+        """One part below the other. For parts that share no term, such as shards, this is their merge."""
+        classes = tuple(sorted({label for part in parts for label in part.classes}))
+        parts = [part.aligned(classes) for part in parts]
+        if len(parts) == 1:
+            return parts[0]
+        terms = pa.concat_arrays([part.terms for part in parts])
+        starts = np.cumsum([0] + [part.cells.nnz for part in parts])
+        offsets = [[0]] + [part.cells.indptr[1:] + starts[i] for i, part in enumerate(parts)]
+        data = np.concatenate([part.cells.data for part in parts])
+        indices = np.concatenate([part.cells.indices for part in parts])
+        cells = csr_matrix((data, indices, np.concatenate(offsets)), shape=(len(terms), len(classes)))
+        rows = np.sum([part.rows for part in parts], axis=0)
+        return cls(terms, classes, cells, rows, common_width(part.width for part in parts))
+
+    @classmethod
+    def merge(cls, parts: Sequence["Counts"]) -> "Counts":
+        stacked = cls.stack(parts)
+        encoded = stacked.terms.dictionary_encode()
+        # A matrix of ones that adds up the stacked rows of each distinct term.
+        count = len(encoded)
+        ones = (np.ones(count, np.complex128), (encoded.indices.to_numpy(), np.arange(count)))
+        adder = csr_matrix(ones, shape=(len(encoded.dictionary), count))
+        return replace(stacked, terms=encoded.dictionary, cells=adder @ stacked.cells)
+
+    def to_arrow(self) -> pa.Table:
+        offsets = pa.array(self.cells.indptr, pa.int32())
+        lists = {
+            "class": self.cells.indices.astype(np.uint8 if len(self.classes) <= 256 else np.uint16),
+            "total": _narrowed(self.cells.data.real),
+            "documents": _narrowed(self.cells.data.imag),
+        }
+        columns = {name: pa.ListArray.from_arrays(offsets, values) for name, values in lists.items()}
+        facts = {"classes": self.classes, "rows": self.rows.tolist(), "width": self.width}
+        return pa.table({"term": self.terms, **columns}, metadata={"facts": json.dumps(facts)})
+
+    @classmethod
+    def from_arrow(cls, table: pa.Table) -> "Counts":
+        facts = json.loads(table.schema.metadata[b"facts"])
+        terms, places, totals, documents = map(whole, table.columns)
+        data = np.empty(len(places.values), np.complex128)
+        data.real, data.imag = totals.values.to_numpy(), documents.values.to_numpy()
+        offsets = places.offsets.to_numpy().copy() if len(terms) else np.zeros(1, np.int32)
+        parts = (data, places.values.to_numpy().astype(np.int32), offsets)
+        cells = csr_matrix(parts, shape=(len(terms), len(facts["classes"])))
+        return cls(terms, tuple(facts["classes"]), cells, np.array(facts["rows"], float), facts["width"])
+
+
+def with_values(matrix: csr_matrix, values: NDArray[Any]) -> csr_matrix:
+    """Other values in the same cells. The two matrices share their index arrays: sort neither in place."""
+    return csr_matrix((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def _narrowed(values: Floats) -> NDArray[Any]:
+    """The smallest type that holds the values exactly."""
+    largest = values.max(initial=0)
+    if largest < 2**32:
+        integers = values.astype(np.min_scalar_type(int(largest)))
+        if (integers == values).all():
+            return integers
+    return np.ascontiguousarray(values)

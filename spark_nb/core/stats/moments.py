@@ -1,0 +1,109 @@
+"""Weight, mean and centred sum of squares, by class and column.
+
+Raw sums of squares are never formed: they lose the variance when the mean dwarfs the spread.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+
+from spark_nb.core.arrays import Floats, Ints, run_starts
+from spark_nb.core.stats.widths import common_width
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    classes: tuple[str, ...]
+    weight: Floats  # classes × columns, like the next two
+    mean: Floats
+    squares: Floats  # Σ weight · (x − mean)²
+    low: Floats  # by column, over all classes
+    high: Floats
+
+    @classmethod
+    @np.errstate(over="ignore", invalid="ignore")  # an overflow is reported when the table is built
+    def of(cls, values: Floats, codes: Ints, weights: Floats | None, classes: Sequence[str]) -> "Moments":
+        """`values` is columns × rows, with NaN for missing, and `codes` gives each row's class."""
+        order = np.argsort(codes.astype(np.uint16), kind="stable")
+        codes, x = codes[order], values.take(order, axis=1)
+        starts = run_starts(codes)
+        sizes = np.diff(starts, append=len(codes))
+        w = np.ones((1, len(codes))) if weights is None else weights[None, order]
+        if (missing := np.isnan(x)).any():
+            w, x = np.where(missing, 0, w), np.where(missing, 0, x)
+
+        def by_class(terms: Floats) -> Floats:
+            return np.add.reduceat(terms, starts, axis=1)
+
+        weight = np.broadcast_to(by_class(w), (len(x), len(starts)))
+        guess = ratio(by_class(w * x), weight)
+        x -= np.repeat(guess, sizes, axis=1)
+        weighted = w * x
+        error = ratio(by_class(weighted), weight)  # what rounding left in the first mean
+        squares = np.maximum(by_class(weighted * x) - weight * error**2, 0)
+        low = np.fmin.reduce(values, axis=1, initial=np.inf)
+        high = np.fmax.reduce(values, axis=1, initial=-np.inf)
+        seen = tuple(classes[code] for code in codes[starts])
+        return cls(seen, weight.T.copy(), (guess + error).T, squares.T, low, high)
+
+    @property
+    def width(self) -> int:
+        return len(self.low)
+
+    @property
+    def table_bytes(self) -> int:
+        return 3 * self.mean.nbytes
+
+    def aligned(self, classes: Sequence[str]) -> "Moments":
+        """The same moments over these classes, which include its own."""
+        if tuple(classes) == self.classes:
+            return self
+        place = {label: i for i, label in enumerate(classes)}
+        arrays = np.zeros((3, len(classes), self.width))
+        arrays[:, [place[label] for label in self.classes]] = self.weight, self.mean, self.squares
+        return replace(self, classes=tuple(classes), weight=arrays[0], mean=arrays[1], squares=arrays[2])
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def pooled(self) -> tuple[Floats, Floats, Floats]:
+        """Each column's weight, mean and centred sum of squares over all classes."""
+        weight = self.weight.sum(axis=0)
+        mean = (ratio(self.weight, weight) * self.mean).sum(axis=0)
+        between = self.weight * np.where(self.weight > 0, self.mean - mean, 0) ** 2
+        return weight, mean, (self.squares + between).sum(axis=0)
+
+    @classmethod
+    def merge(cls, parts: Sequence["Moments"]) -> "Moments":
+        width = common_width(part.width for part in parts)
+        classes = sorted({label for part in parts for label in part.classes})
+        return reduce(_combine, (part.aligned(classes) for part in parts if part.width == width))
+
+    def to_arrow(self) -> pa.Table:
+        columns = {name: getattr(self, name).ravel() for name in ("weight", "mean", "squares")}
+        columns |= {name: np.tile(getattr(self, name), len(self.classes)) for name in ("low", "high")}
+        return pa.table(columns, metadata={"facts": json.dumps({"classes": self.classes})})
+
+    @classmethod
+    def from_arrow(cls, table: pa.Table) -> "Moments":
+        classes = tuple(json.loads(table.schema.metadata[b"facts"])["classes"])
+        shape = (len(classes), len(table) // len(classes))
+        weight, mean, squares, low, high = (column.to_numpy().reshape(shape) for column in table.columns)
+        return cls(classes, weight, mean, squares, low[0], high[0])
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _combine(a: Moments, b: Moments) -> Moments:
+    """Chan, Golub and LeVeque's pairwise form of Welford's update."""
+    weight = a.weight + b.weight
+    share, gap = ratio(b.weight, weight), b.mean - a.mean
+    squares = a.squares + b.squares + a.weight * share * gap * gap
+    low, high = np.minimum(a.low, b.low), np.maximum(a.high, b.high)
+    return Moments(a.classes, weight, a.mean + share * gap, squares, low, high)
+
+
+def ratio(top: Floats, bottom: Floats) -> Floats:
+    """top / bottom, or 0 where the bottom is 0."""
+    return top / np.where(bottom > 0, bottom, np.inf)

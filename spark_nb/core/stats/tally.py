@@ -1,0 +1,46 @@
+"""How many rows and cells were read, skipped or repaired."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, SupportsInt
+
+import pyarrow as pa
+
+
+class Tally:
+    """Counts by event and column. Events that concern whole rows have the column ""."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[tuple[str, str]] = Counter()
+
+    def note(self, event: str, column: str, count: SupportsInt) -> None:
+        if count:
+            self._counts[event, column] += int(count)
+
+    def rows(self, event: str) -> int:
+        return self._counts[event, ""]
+
+    def facts(self, row_events: Iterable[str], column_events: Iterable[str]) -> dict[str, Any]:
+        """The part of a report that these events make up."""
+        facts: dict[str, Any] = {event: self.rows(event) for event in row_events}
+        entries = sorted(self._counts.items())
+        return facts | {event: {c: n for (e, c), n in entries if e == event} for event in column_events}
+
+    @classmethod
+    def merge(cls, parts: Iterable["Tally"]) -> "Tally":
+        merged = cls()
+        for part in parts:
+            merged._counts.update(part._counts)
+        return merged
+
+    def to_arrow(self) -> pa.Table:
+        rows = [{"event": event, "column": column, "count": n} for (event, column), n in self._counts.items()]
+        schema = pa.schema({"event": pa.string(), "column": pa.string(), "count": pa.int64()})
+        return pa.Table.from_pylist(rows, schema)
+
+    @classmethod
+    def from_arrow(cls, table: pa.Table) -> "Tally":
+        tally = cls()
+        for row in table.to_pylist():
+            tally.note(**row)
+        return tally

@@ -1,0 +1,50 @@
+"""All that a model has learned: its statistics, by key. The log-table is derived from them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from spark_nb.core import stats
+from spark_nb.core.labels import Classes
+from spark_nb.core.stats import Counts, Statistic, Tally
+
+CLASSES, TALLY = "classes", "tally"  # the two keys beside those of `Spec.groups`
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    label_type: str
+    statistics: dict[str, Any]
+
+    @classmethod
+    def of_parts(cls, label_type: str, parts: Iterable[tuple[str, Statistic]]) -> "Summary":
+        """From any parts at all."""
+        return cls(label_type, {key: stats.merge(same) for key, same in _by_key(parts).items()})
+
+    @classmethod
+    def of_shards(cls, label_type: str, shards: Iterable[tuple[str, Statistic]]) -> "Summary":
+        """From parts that are merged already, so that no term is in two of them."""
+        joined = {key: same[0] if len(same) == 1 else Counts.stack(same) for key, same in _by_key(shards).items()}
+        return cls(label_type, joined)
+
+    @property
+    def tally(self) -> Tally:
+        return self.statistics.get(TALLY) or Tally()
+
+    @property
+    def classes(self) -> Classes:
+        return Classes(self.statistics[CLASSES].classes if CLASSES in self.statistics else (), self.label_type)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """The rows read and all that was skipped, for a report."""
+        rows = ["rows_read", "rows_without_label", "rows_with_zero_weight"]
+        return self.tally.facts(rows, ["missing_cells", "invalid_utf8_rows"])
+
+
+def _by_key(parts: Iterable[tuple[str, Statistic]]) -> dict[str, list[Any]]:
+    grouped = defaultdict(list)
+    for key, part in parts:
+        grouped[key].append(part)
+    return grouped

@@ -1,0 +1,118 @@
+"""Labelled rows to statistics: the map side of training."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from spark_nb.core import stats
+from spark_nb.core.arrays import Floats, Ints, whole
+from spark_nb.core.columns.categories import CategoryReader
+from spark_nb.core.columns.numbers import check_counts, read_numbers, read_weights
+from spark_nb.core.columns.text import TextReader
+from spark_nb.core.columns.vectors import VectorReader
+from spark_nb.core.counting import MOST_ROWS, TermCounter
+from spark_nb.core.families import FAMILIES
+from spark_nb.core.labels import check_class_count, read_labels
+from spark_nb.core.spec import MB, Group, Spec
+from spark_nb.core.stats import Counts, Moments, Statistic, Tally
+from spark_nb.core.summary import CLASSES, TALLY
+
+FLUSH_BYTES = 192 * MB  # a partition hands its state on at this size, so a worker's memory has a bound
+_SORTED_AT_ONCE = 1 << 22  # keys, shared among the counted columns
+
+
+def summarise(tables: Iterable[pa.Table], spec: Spec) -> Iterator[tuple[str, Statistic]]:
+    """Statistics by key. A key can come up more than once, and its parts then need merging."""
+    state = _State(spec)
+    for table in tables:
+        for start in range(0, len(table), MOST_ROWS):
+            state.add(table.slice(start, MOST_ROWS))
+            if state.nbytes > FLUSH_BYTES:
+                yield from state.results()
+                state = _State(spec)
+    yield from state.results()
+
+
+class _State:
+    def __init__(self, spec: Spec) -> None:
+        self._spec, self._groups = spec, spec.groups
+        self._tally = Tally()
+        self._codes: dict[str, int] = {}
+        self._class_weights: Floats = np.zeros(0)
+        self._moments: dict[str, Moments] = {}
+        self._dense_vectors = VectorReader(spec.features or "", spec)
+        counted = [group for group in self._groups if FAMILIES[group.family].statistic is Counts]
+        self._counters = {group.key: _counter(group, spec, len(counted)) for group in counted}
+
+    @property
+    def nbytes(self) -> int:
+        return sum(counter.nbytes for counter in self._counters.values())
+
+    def add(self, table: pa.Table) -> None:
+        self._tally.note("rows_read", "", len(table))
+        table, codes, weights = self._usable_rows(table)
+        if not len(table):
+            return
+        columns = dict(zip(table.column_names, map(whole, table.columns), strict=True))
+        known = np.pad(self._class_weights, (0, len(self._codes) - len(self._class_weights)))
+        self._class_weights = known + np.bincount(codes, weights, len(known))
+        for group in self._groups:
+            if counter := self._counters.get(group.key):
+                counter.add(columns[group.columns[0]], codes, weights, len(known), self._tally)
+            else:
+                self._add_moments(group, columns, codes, weights)
+
+    def results(self) -> Iterator[tuple[str, Statistic]]:
+        yield TALLY, self._tally
+        if classes := list(self._codes):
+            yield CLASSES, Counts.of_rows(classes, self._class_weights)
+            yield from self._moments.items()
+            while self._counters:
+                key, counter = self._counters.popitem()
+                yield key, counter.result(classes)
+
+    def _usable_rows(self, table: pa.Table) -> tuple[pa.Table, Ints, Floats | None]:
+        """The rows that have a label and a weight above 0, with their class codes and weights."""
+        spec, weights = self._spec, None
+        labels, places = read_labels(whole(table[spec.label]), spec.label)
+        if not (labelled := places >= 0).all():
+            self._tally.note("rows_without_label", "", (~labelled).sum())
+            table, places = table.filter(labelled), places[labelled]
+        if spec.weight:
+            weights = read_weights(whole(table[spec.weight]), spec.weight)
+            if not (counted := weights > 0).all():
+                self._tally.note("rows_with_zero_weight", "", (~counted).sum())
+                table, places, weights = table.filter(counted), places[counted], weights[counted]
+        codes = np.zeros(len(labels), np.int64)
+        for place in np.flatnonzero(np.bincount(places)):
+            codes[place] = self._codes.setdefault(labels[place], len(self._codes))
+        check_class_count(len(self._codes), spec)
+        return table, codes.take(places), weights
+
+    def _add_moments(
+        self, group: Group, columns: Mapping[str, pa.Array], codes: Ints, weights: Floats | None
+    ) -> None:
+        arrays = [columns[name] for name in group.columns]
+        if group.kind == "vector":
+            matrices = self._dense_vectors.read_dense(arrays[0], self._tally)
+        else:
+            matrices = iter([read_numbers(arrays, group.columns, self._tally)])
+        start, classes = 0, list(self._codes)
+        for values in matrices:
+            if group.family == "poisson":
+                for name, counts in zip(group.columns, values, strict=True):
+                    check_counts(counts, name)
+            rows = slice(start, start + values.shape[1])
+            start = rows.stop
+            parts = [Moments.of(values, codes[rows], None if weights is None else weights[rows], classes)]
+            parts += [self._moments[group.key]] if group.key in self._moments else []
+            self._moments[group.key] = stats.merge(parts)
+
+
+def _counter(group: Group, spec: Spec, counters: int) -> TermCounter:
+    name, sort_at = group.columns[0], _SORTED_AT_ONCE // counters
+    if group.kind == "text":
+        return TermCounter(TextReader(name, spec), spec.term_weight, sort_at)
+    reader = CategoryReader(name, spec) if group.kind == "category" else VectorReader(name, spec)
+    return TermCounter(reader, "count", sort_at)
