@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from spark_nb.core.arrays import Floats, Ints, whole
-from spark_nb.core.labels import Classes, check_class_count, read_labels
+from spark_nb.core.labels import check_class_count, read_labels
 from spark_nb.core.model import Model, scoring_facts
 from spark_nb.core.posterior import Posterior
 from spark_nb.core.stats import Tally
+from spark_nb.errors import InputError, NoRows
 
 BINS = 15
 _LEAST_PROBABILITY = 1e-15  # as in MLlib, so that one confident mistake cannot make the log loss infinite
@@ -57,8 +58,13 @@ class Evaluation:
         tally = Tally.merge([self.tally, other.tally])
         return Evaluation(self.confusion + other.confusion, self.loss + other.loss, self.excess + other.excess, tally)
 
-    def facts(self, classes: Classes) -> dict[str, Any]:
+    def facts(self, model: Model) -> dict[str, Any]:
         """The report. Macro-F1 averages over the labels that occur or are predicted, as scikit-learn does."""
+        if not self.tally.rows("rows_read"):
+            raise NoRows()
+        if not self.confusion:
+            raise InputError(f"no row has a label in column {model.spec.label!r}; evaluate on labelled rows")
+        classes = model.classes
         actual: Counter[str] = Counter()
         predicted: Counter[str] = Counter()
         for (truth, guess), count in self.confusion.items():

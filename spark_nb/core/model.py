@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,31 +13,36 @@ from spark_nb.core.families.gaussian import overall_variance
 from spark_nb.core.labels import check_class_count
 from spark_nb.core.posterior import Posterior
 from spark_nb.core.scoring import Part
-from spark_nb.core.spec import MB, Spec, named
+from spark_nb.core.spec import MB, SETTINGS, Spec, named
 from spark_nb.core.stats import Tally
 from spark_nb.core.summary import CLASSES, Summary
-from spark_nb.errors import InputError
+from spark_nb.errors import InputError, NoRows
 
 _SCORES_AT_ONCE = 1 << 21  # rows × classes
+_DECISION = ("label", "weight", "priors", "prior_smoothing", "thresholds")  # these leave the table as it is
 
 
 class Model:
     def __init__(self, spec: Spec, summary: Summary) -> None:
         """`summary` is already pruned, where `spec` asks for that."""
         check_trainable(summary, spec)
+        check_table_size(summary.table_bytes, spec)
         self.spec, self.classes = spec, summary.classes
         statistics = {group: summary.statistics[group.key].aligned(self.classes.texts) for group in spec.groups}
-        check_table_size(sum(statistic.table_bytes for statistic in statistics.values()), spec)
         self.class_weights: Floats = summary.statistics[CLASSES].aligned(self.classes.texts).rows
         gaussian = [statistic for group, statistic in statistics.items() if group.family == "gaussian"]
         widest = max((overall_variance(moments).max(initial=0) for moments in gaussian), default=0)
         self.parts = [Part(statistic, Context(spec, group, widest)) for group, statistic in statistics.items()]
         self._set_decision()
 
-    def deciding(self, **settings: Any) -> "Model":
-        """The same table under other `priors` or `thresholds`."""
+    def serves(self, spec: Spec) -> bool:
+        """Whether this table is also the table of `spec`."""
+        return all(getattr(spec, name) == getattr(self.spec, name) for name in SETTINGS if name not in _DECISION)
+
+    def deciding(self, spec: Spec) -> "Model":
+        """The same table under another spec that it serves."""
         model = copy(self)
-        model.spec = replace(self.spec, **settings)
+        model.spec = spec
         model._set_decision()
         return model
 
@@ -90,7 +94,7 @@ def scoring_facts(tally: Tally) -> dict[str, Any]:
 def check_trainable(summary: Summary, spec: Spec) -> None:
     rows = summary.tally.rows("rows_read")
     if CLASSES not in summary.statistics and not rows:
-        raise InputError("the input has no rows; check its source and any filter")
+        raise NoRows()
     if CLASSES not in summary.statistics:
         lacking = f"a label in column {spec.label!r}" + (" and a weight above 0" if spec.weight else "")
         raise InputError(f"none of the input's {rows:,} rows has {lacking}; check that column")

@@ -37,6 +37,10 @@ class Summary:
         return Classes(self.statistics[CLASSES].classes if CLASSES in self.statistics else (), self.label_type)
 
     @property
+    def table_bytes(self) -> int:
+        return sum(statistic.table_bytes for statistic in self.statistics.values())
+
+    @property
     def facts(self) -> dict[str, Any]:
         """The rows read and all that was skipped, for a report."""
         rows = ["rows_read", "rows_without_label", "rows_with_zero_weight"]

@@ -10,6 +10,8 @@ import pyarrow as pa
 class Tally:
     """Counts by event and column. Events that concern whole rows have the column ""."""
 
+    table_bytes = 0
+
     def __init__(self) -> None:
         self._counts: Counter[tuple[str, str]] = Counter()
 

@@ -1,0 +1,104 @@
+"""The inputs: generated from a seed, or public data repeated to size. Each is written once and reused."""
+
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+CACHE = Path(__file__).parents[1] / ".cache" / "benchmarks"
+TEXT_BYTES = 290_000_000
+FILES = 4
+
+
+def stored(name: str, files: int, make: Callable[[int], pa.Table]) -> str:
+    folder = CACHE / name
+    if not folder.exists():
+        draft = CACHE / f"{name}.draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(parents=True)
+        for part in range(files):
+            pq.write_table(make(part), draft / f"part-{part:05}.parquet", row_group_size=25_000)
+        draft.rename(folder)
+    return str(folder)
+
+
+def words(count: int) -> pa.Array:
+    """Distinct lower-case words. As in English, frequent ones are short, and a tenth of tokens top 8 letters."""
+    random, rank = np.random.default_rng(0), np.arange(count)
+    digits = 1 + (rank[:, None] >= 26 ** np.arange(1, 7)).sum(axis=1)
+    typical = 2.1 + 0.46 * np.log(rank + 1)
+    lengths = np.clip(np.round(random.normal(typical, 0.25 * typical)), digits, 16).astype(int)
+    letters = random.integers(0, 26, (count, 16), dtype=np.uint8)
+    for place in range(7):  # the rank in base 26 comes first, which makes repeats rare
+        letters[:, place] = np.where(place < digits, rank // 26**place % 26, letters[:, place])
+    data = (letters + ord("a"))[np.arange(16) < lengths[:, None]]
+    buffers = [None, pa.py_buffer(np.append(0, lengths.cumsum())), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_string(), count, buffers)
+
+
+def documents(vocabulary: pa.Array, terms: NDArray[np.int64], lengths: NDArray[np.int64]) -> pa.Array:
+    tokens = pa.LargeListArray.from_arrays(np.append(0, lengths.cumsum()), vocabulary.take(terms))
+    return pc.binary_join(tokens, pa.scalar(" ", pa.large_string())).cast(pa.string())
+
+
+def zipf_table(seed: int, rows: int, vocabulary: pa.Array, classes: int, majority: float = 0) -> pa.Table:
+    """Documents of 120 tokens on average. A fifth of the tokens are drawn from the class's own ranking."""
+    random, size = np.random.default_rng(seed), len(vocabulary)
+    labels = random.integers(0, classes, rows) * (random.random(rows) >= majority)
+    lengths = random.integers(20, 221, rows)
+    shares = (1 / np.arange(1, size + 1)).cumsum()
+    terms = np.searchsorted(shares, random.random(lengths.sum()) * shares[-1])
+    topical = random.random(len(terms)) < 0.2
+    terms = (terms + topical * np.repeat(labels, lengths) * 37) % size
+    return pa.table({"label": labels.astype(float), "text": documents(vocabulary, terms, lengths)})
+
+
+def zipf(times: int = 1) -> str:
+    """400,000 documents for each of `times`, about 290 MB, over 500,000 terms and 20 classes."""
+    vocabulary = words(500_000)
+    return stored(f"zipf-x{times}", FILES * times, lambda part: zipf_table(part, 100_000, vocabulary, 20))
+
+
+def repeated(*names: str, size: int = TEXT_BYTES) -> str:
+    """Public text sets, shuffled together and repeated to `size` bytes."""
+
+    def make(part: int) -> pa.Table:
+        folder = Path(os.environ["SPARK_NB_DATASETS"])
+        sets = [pq.read_table(folder / f"{name}.parquet", columns=["text", "label"]) for name in names]
+        table = pa.concat_tables(one.cast(pa.schema({"text": pa.string(), "label": pa.string()})) for one in sets)
+        labels = table["label"].combine_chunks().dictionary_encode().indices.cast(pa.float64())
+        rows = int(size / FILES / pc.mean(pc.binary_length(table["text"])).as_py())
+        order = np.random.default_rng(part).permutation(rows) % len(table)
+        return pa.table({"label": labels, "text": table["text"]}).take(order)
+
+    return stored(f"{'-'.join(names)}-{size}", FILES, make)
+
+
+def categories() -> str:
+    """4 million rows: 10 string columns of 4 to 100 values, and 5 classes."""
+
+    def make(part: int) -> pa.Table:
+        random = np.random.default_rng(part)
+        labels = random.integers(0, 5, 1_000_000)
+        columns = {"label": labels.astype(float)}
+        for column, size in enumerate([4, 6, 8, 12, 16, 20, 30, 40, 60, 100]):
+            values = pa.array([f"value_{value}" for value in range(size)])
+            columns[f"x{column}"] = values.take((random.geometric(3 / size, len(labels)) + labels) % size)
+        return pa.table(columns)
+
+    return stored("categories", FILES, make)
+
+
+def gaussians(rows: int = 4_000_000, width: int = 10) -> str:
+    def make(part: int) -> pa.Table:
+        random = np.random.default_rng(part)
+        labels = random.integers(0, 5, rows // FILES).astype(float)
+        return pa.table({"label": labels} | {f"x{i}": random.normal(labels * 0.3, 1 + i % 3) for i in range(width)})
+
+    return stored(f"gaussians-{rows}x{width}", FILES, make)

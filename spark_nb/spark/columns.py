@@ -1,0 +1,87 @@
+"""A DataFrame's columns, checked against their roles and made fit to cross into Python."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import pyarrow as pa
+from pyspark.errors import PySparkException
+from pyspark.ml.linalg import VectorUDT
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+from pyspark.sql.pandas.types import to_arrow_type
+
+from spark_nb.core.columns.schema import check_type, locate, roles
+from spark_nb.core.labels import LABEL_TYPES
+from spark_nb.core.spec import MB, Spec
+from spark_nb.spark import compat
+
+_TASK_BYTES = 32 * MB
+_TABLE_ROWS, _TABLE_BYTES = 1 << 16, 4 * MB
+
+
+def quoted(name: str) -> str:
+    """A name as SQL, in which dots and backticks are plain characters."""
+    return "`" + name.replace("`", "``") + "`"
+
+
+class Inputs(NamedTuple):
+    names: list[str]  # as the spec has them
+    fields: list[T.StructField]  # as the DataFrame has them
+
+    @classmethod
+    def of(cls, frame: DataFrame, spec: Spec, *extra: str) -> "Inputs":
+        """The feature columns, after the `label` and `weight` columns where asked for."""
+        wanted, schema = roles(spec, *extra), frame.schema
+        fields = [schema.fields[place] for place in locate(wanted, schema.names)]
+        for (name, role), field in zip(wanted.items(), fields, strict=True):
+            check_type(name, role, _arrow_type(field.dataType), field.dataType.simpleString(), spec)
+        return cls(list(wanted), fields)
+
+    @property
+    def label_type(self) -> str:
+        name = self.fields[0].dataType.simpleString()
+        return name if name in LABEL_TYPES else "string"
+
+    def columns(self) -> list[Column]:
+        return [_crossing(F.col(quoted(field.name)), field.dataType) for field in self.fields]
+
+    def select(self, frame: DataFrame) -> DataFrame:
+        """These columns alone. They are named by position, because `mapInArrow` trips over odd names."""
+        if any(isinstance(field.dataType, VectorUDT) for field in self.fields):
+            narrow = frame.select(*self.columns())
+        else:  # the same, without a call into the JVM for each of thousands of columns
+            narrow = frame.selectExpr(*(quoted(field.name) for field in self.fields))
+        return narrow.toDF(*(f"c{place}" for place in range(len(self.fields))))
+
+
+def tasks_for(frame: DataFrame) -> int | None:
+    """How many tasks the rows deserve, if their size is known. Each task costs a round with a Python worker."""
+    size = compat.estimated_bytes(frame)
+    return None if size is None else max(frame.sparkSession.sparkContext.defaultParallelism, size // _TASK_BYTES)
+
+
+def tables(batches: Iterable[pa.RecordBatch], names: list[str]) -> Iterator[pa.Table]:
+    """Batches under the spec's names, with small ones joined so that each step's fixed cost is spread."""
+    held, rows, size = [], 0, 0
+    for batch in batches:
+        held.append(batch)
+        rows, size = rows + len(batch), size + batch.get_total_buffer_size()
+        if rows >= _TABLE_ROWS or size >= _TABLE_BYTES:
+            yield pa.Table.from_batches(held).rename_columns(names)
+            held, rows, size = [], 0, 0
+    if held:
+        yield pa.Table.from_batches(held).rename_columns(names)
+
+
+def _crossing(column: Column, dtype: T.DataType) -> Column:
+    return F.unwrap_udt(column) if isinstance(dtype, VectorUDT) else column
+
+
+def _arrow_type(dtype: T.DataType) -> pa.DataType | None:
+    if isinstance(dtype, VectorUDT):
+        dtype = dtype.sqlType()
+    try:
+        return None if isinstance(dtype, T.UserDefinedType) else to_arrow_type(dtype)
+    except PySparkException:
+        return None

@@ -1,0 +1,37 @@
+"""Finds the one useful line in what a failed Spark job raises."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from spark_nb.errors import InputError
+
+_OURS = re.compile(r"^spark_nb\.errors\.InputError: (.*)$", re.MULTILINE)
+_UNREADABLE = re.compile(
+    r"\[(?:FAILED_READ_FILE|CANNOT_READ_FILE_FOOTER|PARQUET_TYPE_ILLEGAL|CANNOT_MERGE_SCHEMAS)[^\]]*\] (.*)"
+)
+_BAD_VALUE = re.compile(r"\[(?:CAST_INVALID_INPUT|CAST_OVERFLOW|DIVIDE_BY_ZERO|CANNOT_PARSE_\w+)\] (.*)")
+
+
+def first_line(text: object) -> str:
+    """Spark's message without its plan, its stack and its SQL state."""
+    return str(text).strip().partition("\n")[0].partition(" SQLSTATE")[0].rstrip(". ;")
+
+
+@contextmanager
+def input_errors() -> Iterator[None]:
+    """Raise a fault in the data as an InputError, even if it was found in a worker or in the JVM."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        text = str(error)
+        if found := _OURS.search(text):
+            raise InputError(found[1]) from None
+        if found := _UNREADABLE.search(text):
+            cause = first_line(found[1])
+            raise InputError(f"Spark cannot read the input ({cause}); check the files and their format") from error
+        if found := _BAD_VALUE.search(text):
+            raise InputError(f"{first_line(found[1])}; correct the data or the filter") from error
+        raise

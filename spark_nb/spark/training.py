@@ -1,0 +1,47 @@
+"""One scan of the input: count inside each partition, then merge blocks of counts with `reduceByKey`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import pyarrow as pa
+from pyspark import RDD
+from pyspark.sql import DataFrame
+
+from spark_nb.core.knowledge import Knowledge, new_id
+from spark_nb.core.spec import Spec
+from spark_nb.core.training import summarise
+from spark_nb.spark import compat
+from spark_nb.spark.blocks import BLOCK_COLUMNS, Blocks, Sharding
+from spark_nb.spark.columns import Inputs, tables, tasks_for
+from spark_nb.spark.failures import input_errors
+from spark_nb.store.format import BLOCK_SCHEMA, Block
+
+_UNKNOWN_SIZE_SHARDS = 32
+_MOST_SHARDS = 512
+
+
+def fit(frame: DataFrame, spec: Spec, batches: Sequence[str] = ()) -> Knowledge:
+    """Train, and bring the statistics to the driver: all of them if they fit, or else the pruned ones."""
+    with input_errors(), count(frame, spec) as blocks:
+        summary = blocks.collect()
+        return Knowledge(spec, summary or blocks.collect_pruned(), tuple(batches or [new_id()]), bool(summary))
+
+
+def count(frame: DataFrame, spec: Spec) -> Blocks:
+    """The merged statistics of labelled rows. Nothing runs until they are asked for."""
+    compat.check_classic(frame.sparkSession)
+    inputs = Inputs.of(frame, spec, "label", "weight")
+    narrow = inputs.select(frame)
+    tasks = tasks_for(narrow)
+    sharding = Sharding.of(spec, min(tasks or _UNKNOWN_SIZE_SHARDS, _MOST_SHARDS))
+    if tasks:
+        narrow = narrow.coalesce(2 * tasks)
+    return Blocks.merging(_partial_blocks(narrow, inputs.names, spec, sharding), spec, inputs.label_type, sharding)
+
+
+def _partial_blocks(narrow: DataFrame, names: list[str], spec: Spec, sharding: Sharding) -> "RDD[Block]":
+    def count_partition(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for key, statistic in summarise(tables(batches, names), spec):
+            for block in sharding.blocks(key, statistic):
+                yield pa.RecordBatch.from_pylist([block._asdict()], BLOCK_SCHEMA)
+
+    return narrow.mapInArrow(count_partition, BLOCK_COLUMNS).rdd.map(lambda row: Block(*row[:3], bytes(row[3])))

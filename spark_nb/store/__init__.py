@@ -1,0 +1,1 @@
+"""Immutable model versions, and publishing that a crash cannot tear."""

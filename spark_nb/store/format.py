@@ -1,0 +1,118 @@
+"""The bytes of one version: a JSON manifest, and Parquet files with one block of statistics in each row."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+import spark_nb
+from spark_nb.core import stats
+from spark_nb.core.knowledge import Knowledge
+from spark_nb.core.spec import MB, Spec
+from spark_nb.core.summary import CLASSES, Summary
+from spark_nb.errors import InputError
+
+FORMAT = 1
+MANIFEST, STATISTICS, PRUNED = "manifest.json", "statistics", "pruned"
+BLOCK_SCHEMA = pa.schema({"key": pa.string(), "shard": pa.int32(), "shards": pa.int32(), "block": pa.binary()})
+_SHARD_BYTES = 64 * MB
+
+
+class Block(NamedTuple):
+    """Shard number `shard`, out of `shards`, of the statistic `key`."""
+
+    key: str
+    shard: int
+    shards: int
+    block: bytes
+
+
+@dataclass(frozen=True)
+class Manifest:
+    model_id: str
+    action: str  # the command or method that made it
+    settings: dict[str, Any]
+    label_type: str
+    classes: list[dict[str, Any]]
+    batches: list[str]
+    facts: dict[str, Any]
+    files: dict[str, str]  # the SHA-256 of each file
+    statistics_bytes: int  # about what the unpruned statistics take as a table; 0 if the version has none
+    created: str = field(default_factory=lambda: f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
+    written_by: str = f"spark_nb {spark_nb.__version__}"
+    format: int = FORMAT
+
+    @classmethod
+    def of(cls, knowledge: Knowledge, action: str, files: dict[str, str], statistics_bytes: int) -> "Manifest":
+        summary, classes = knowledge.summary, knowledge.summary.classes
+        weights = summary.statistics[CLASSES].aligned(classes.texts).rows.tolist()
+        return cls(
+            model_id=knowledge.model_id,
+            action=action,
+            settings=asdict(knowledge.spec),
+            label_type=summary.label_type,
+            classes=[{"label": label, "rows": rows} for label, rows in zip(classes.values, weights, strict=True)],
+            batches=list(knowledge.batches),
+            facts=summary.facts,
+            files=files,
+            statistics_bytes=statistics_bytes,
+        )
+
+    @property
+    def spec(self) -> Spec:
+        return Spec(**self.settings)
+
+    def files_in(self, folder: str) -> list[str]:
+        return [name for name in self.files if name.startswith(f"{folder}/")]
+
+    def to_bytes(self) -> bytes:
+        return json.dumps(asdict(self), indent=1, ensure_ascii=False).encode()
+
+
+def check_format(document: Any, where: str) -> None:
+    number = document.get("format") if isinstance(document, dict) else None
+    if isinstance(number, int) and number > FORMAT:
+        raise InputError(
+            f"{where} has model format {number}, and this release reads formats up to {FORMAT}; upgrade spark-nb"
+        )
+
+
+def checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def blocks_of(summary: Summary) -> Iterator[Block]:
+    for key, statistic in summary.statistics.items():
+        if isinstance(statistic, stats.Counts):
+            count = 1 + statistic.table_bytes // _SHARD_BYTES
+            yield from (Block(key, shard, count, stats.pack(part)) for shard, part in statistic.shards(count))
+        else:
+            yield Block(key, 0, 1, stats.pack(statistic))
+
+
+def to_parquet(blocks: Iterable[Block]) -> Iterator[bytes]:
+    """The blocks as one file, or as several of a bounded size."""
+    pending: list[Block] = []
+    for block in blocks:
+        if sum(len(held.block) for held in pending) > _SHARD_BYTES // 8:
+            yield _one_file(pending)
+            pending = []
+        pending.append(block)
+    yield _one_file(pending)
+
+
+def from_parquet(data: bytes) -> Iterator[Block]:
+    for row in pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False).to_pylist():
+        yield Block(**row)
+
+
+def _one_file(blocks: list[Block]) -> bytes:
+    sink = pa.BufferOutputStream()
+    table = pa.Table.from_pylist([block._asdict() for block in blocks], BLOCK_SCHEMA)
+    pq.write_table(table, sink, compression="none", use_dictionary=False, write_statistics=False)
+    return sink.getvalue().to_pybytes()
