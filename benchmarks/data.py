@@ -32,8 +32,8 @@ def words(count: int) -> pa.Array:
     """Distinct lower-case words. As in English, frequent ones are short, and a tenth of tokens top 8 letters."""
     random, rank = np.random.default_rng(0), np.arange(count)
     digits = 1 + (rank[:, None] >= 26 ** np.arange(1, 7)).sum(axis=1)
-    typical = 2.1 + 0.46 * np.log(rank + 1)
-    lengths = np.clip(np.round(random.normal(typical, 0.25 * typical)), digits, 16).astype(int)
+    typical = 2.0 + 0.46 * np.log(rank + 1)
+    lengths = np.clip(np.round(random.normal(typical, 0.36 * typical)), digits, 16).astype(int)
     letters = random.integers(0, 26, (count, 16), dtype=np.uint8)
     for place in range(7):  # the rank in base 26 comes first, which makes repeats rare
         letters[:, place] = np.where(place < digits, rank // 26**place % 26, letters[:, place])

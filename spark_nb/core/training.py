@@ -90,9 +90,7 @@ class _State:
         check_class_count(len(self._codes), spec)
         return table, codes.take(places), weights
 
-    def _add_moments(
-        self, group: Group, columns: Mapping[str, pa.Array], codes: Ints, weights: Floats | None
-    ) -> None:
+    def _add_moments(self, group: Group, columns: Mapping[str, pa.Array], codes: Ints, weights: Floats | None) -> None:
         arrays = [columns[name] for name in group.columns]
         if group.kind == "vector":
             matrices = self._dense_vectors.read_dense(arrays[0], self._tally)

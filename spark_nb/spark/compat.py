@@ -1,9 +1,10 @@
 """Every use of Spark's private API, and every branch on its version."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
+from pyspark import SparkConf, SparkContext
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
@@ -37,3 +38,21 @@ def batch_udf(function: Callable[[Batches], Iterator[pa.StructArray]], result: S
         return function(batch if isinstance(batch, tuple) else (batch,) for batch in batches)
 
     return F.arrow_udf(score, result)  # type: ignore[call-overload]
+
+
+def launch(conf: Mapping[str, str]) -> dict[str, str]:
+    """Start the JVM, or attach to spark-submit's, and return the settings that it was started with."""
+    SparkContext._ensure_initialized(conf=SparkConf().setAll(list(conf.items())))
+    return dict(SparkConf().getAll())
+
+
+def set_log_level(level: str) -> None:
+    """Set the JVM's log level before there is a context, whose start is the noisiest part."""
+    jvm: Any = SparkContext._jvm
+    jvm.org.apache.spark.util.Utils.setLogLevel(jvm.org.apache.logging.log4j.Level.toLevel(level))
+
+
+def partition_folder(spark: SparkSession, column: str, value: str) -> str:
+    """The name that Spark gives to a partition's folder."""
+    utilities = hadoop(spark)[0].org.apache.spark.sql.catalyst.catalog.ExternalCatalogUtils
+    return utilities.getPartitionPathString(column, value)

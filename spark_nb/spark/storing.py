@@ -22,7 +22,7 @@ def literal(path: str) -> str:
 
 def executors_reach(spark: SparkSession, store: Store) -> bool:
     """On a cluster, a local path names another disk on each machine."""
-    return not isinstance(store.files, LocalFiles) or spark.sparkContext.master.startswith("local")
+    return not isinstance(store.files, LocalFiles) or str(spark.sparkContext.master).startswith("local")
 
 
 def publish(

@@ -44,4 +44,6 @@ def _partial_blocks(narrow: DataFrame, names: list[str], spec: Spec, sharding: S
             for block in sharding.blocks(key, statistic):
                 yield pa.RecordBatch.from_pylist([block._asdict()], BLOCK_SCHEMA)
 
-    return narrow.mapInArrow(count_partition, BLOCK_COLUMNS).rdd.map(lambda row: Block(*row[:3], bytes(row[3])))
+    return narrow.mapInArrow(count_partition, BLOCK_COLUMNS).rdd.map(
+        lambda row: Block(row[0], row[1], row[2], bytes(row[3]))
+    )

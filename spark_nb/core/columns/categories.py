@@ -67,7 +67,7 @@ class CategoryReader:
         texts, codes, invalid = categories(column)
         present = codes >= 0
         if present.all():
-            rows = np.arange(len(codes) + 1)
+            rows: Ints = np.arange(len(codes) + 1)
         else:
             rows, codes = offsets_of(present), codes[present]
         tally.note("missing_cells", self._name, len(column) - len(codes))

@@ -114,7 +114,8 @@ class Lexicon:
 
     def _spell(self, ids: Ints) -> pa.Array:
         known = self.index.keys
-        words, offsets = known[ids], np.arange(len(ids) + 1)
+        words = known[ids]
+        offsets: Ints = np.arange(len(ids) + 1)
         while True:
             kinds = words >> np.uint64(56)
             widths = 1 + (kinds == _HALVES) + 2 * (kinds == _BIGRAM)

@@ -37,9 +37,7 @@ def repaired(strings: pa.Array) -> tuple[pa.Array, Flags]:
 
 def split(texts: pa.Array) -> Tokens:
     """The default tokens of valid UTF-8. A null text has none."""
-    led_by_space = pc.binary_join_element_wise(
-        _NOTHING, texts.cast(pa.large_binary()), _SPACE, null_handling="replace"
-    )
+    led_by_space = pc.binary_join_element_wise(_NOTHING, texts.cast(pa.large_binary()), _SPACE, null_handling="replace")
     data, rows = bytes_of(led_by_space)
     buffer = b"".join([data.data, b" " * 9])
     if not buffer.isascii():

@@ -1,0 +1,5 @@
+import sys
+
+from spark_nb.app.cli import main
+
+sys.exit(main())

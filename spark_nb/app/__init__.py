@@ -1,0 +1,1 @@
+"""The commands: arguments, the Spark session, table input and output, and reports."""

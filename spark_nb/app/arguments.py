@@ -1,0 +1,172 @@
+"""Flags and TOML configs. A config's entries go through the same parser as the flags that override them."""
+
+import json
+import tomllib
+from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+import spark_nb
+from spark_nb.core.spec import SETTINGS, flag
+from spark_nb.errors import InputError, nearest
+
+
+class Parser(ArgumentParser):
+    """Keeps defaults and required flags aside, to apply them once the config is known."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(allow_abbrev=False, **kwargs)
+        self.options: dict[str, Action] = {}
+        self.defaults: dict[str, Any] = {}
+        self.needed: list[str] = []
+        self.paired: set[str] = set()
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see {self.prog} --help")
+
+    def option(self, name: str, help: str, default: Any = None, needed: bool = False, **kwargs: Any) -> None:
+        self.options[name] = self.add_argument(flag(name), dest=name, default=SUPPRESS, help=help, **kwargs)
+        self.defaults[name] = default
+        self.needed += [name] * needed
+
+    def switch(self, name: str, help: str) -> None:
+        self.option(name, help, False, action="store_true")
+
+    def several(self, name: str, help: str, metavar: str, default: Any = None, needed: bool = False) -> None:
+        self.option(name, help, default, needed, action="extend", nargs="+", metavar=metavar)
+
+    def pairs(self, name: str, help: str) -> None:
+        self.option(name, f"{help} (repeatable)", action="append", type=_pair, metavar="K=V")
+        self.paired.add(name)
+
+    def settings(self, names: Iterable[str]) -> None:
+        """Flags for these settings of `Spec`. One that is not given is None."""
+        for name in names:
+            default, doc = SETTINGS[name].default, SETTINGS[name].metadata["doc"]
+            if default == ():
+                self.several(name, doc, "WORD" if name == "stop_words" else "COL")
+            else:
+                shown = doc if default is None else f"{doc} (default: {default})"
+                self.option(name, shown, type=_SETTING_TYPES.get(name, str), metavar="X")
+
+
+def count(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"{text!r} is not a whole number, 0 or more")
+    return int(text)
+
+
+def share(text: str) -> float:
+    if not 0 <= (value := float(text)) <= 1:
+        raise ArgumentTypeError(f"{text!r} is not between 0 and 1")
+    return value
+
+
+def by_label(text: str) -> Any:
+    """`a=0.1,b=0.9`, `0.1,0.9`, `uniform`, or JSON for labels that hold a comma."""
+    try:
+        if text.lstrip().startswith(("{", "[")):
+            return json.loads(text)
+        items = [item.rpartition("=") for item in text.split(",")]
+        if "=" not in text:
+            return text if text.isalpha() else [float(number) for _, _, number in items]
+        numbers = {label.strip(): float(number) for label, _, number in items}
+    except ValueError:
+        raise ArgumentTypeError(f"cannot read {text!r}; write it like spam=0.01,ham=0.99") from None
+    if len(numbers) < len(items):
+        raise ArgumentTypeError(f"{text!r} names a label twice")
+    return numbers
+
+
+_SETTING_TYPES: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys(["smoothing", "prior_smoothing", "min_df", "var_smoothing"], float),
+    **dict.fromkeys(["ngrams", "vocab_size", "max_classes", "max_table_mb", "max_document_mb"], int),
+    **dict.fromkeys(["priors", "thresholds"], by_label),
+}
+
+
+def given_settings(args: Namespace) -> dict[str, Any]:
+    return {name: value for name in SETTINGS if (value := getattr(args, name, None)) is not None}
+
+
+def parse(argv: Sequence[str], commands: Mapping[str, Any]) -> Namespace:
+    top = Parser(prog="spark-nb", description="Naive Bayes on Apache Spark.")
+    top.add_argument("--version", action="version", version=f"spark-nb {spark_nb.__version__}")
+    choices = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, command in commands.items():
+        parser = choices.add_parser(name, help=command.__doc__, description=command.__doc__)
+        command.configure(parser)
+        _add_common(parser)
+    parsed, extra = top.parse_known_args(argv)
+    parser, flags = choices.choices[parsed.command], vars(parsed)
+    if extra:
+        unknown = extra[0].partition("=")[0]
+        raise InputError(f"unknown argument {unknown!r}; {nearest(unknown, map(flag, parser.options))}")
+    config = _read_config(flags["config"], parser) if "config" in flags else {}
+    merged = parser.defaults | config | flags
+    for name in parser.paired:
+        merged[name] = dict(config.get(name, []) + flags.get(name, []))
+    if absent := [flag(name) for name in parser.needed if not merged[name]]:
+        parser.error(f"{' and '.join(absent)} must be given, as a flag or in --config")
+    return Namespace(**merged)
+
+
+def _add_common(parser: Parser) -> None:
+    parser.add_argument("--config", default=SUPPRESS, metavar="FILE", help="a TOML file of these options")
+    parser.option("report", "write the run's facts to this file, as JSON", metavar="FILE")
+    parser.option("master", "the Spark master (default: local[*], or spark-submit's)", metavar="URL")
+    parser.pairs("conf", "a Spark setting")
+
+
+def _pair(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (key and equals):
+        raise ArgumentTypeError("expected KEY=VALUE")  # not quoted, as it may be a secret
+    return key.strip(), value
+
+
+def _read_config(path: str, parser: Parser) -> dict[str, Any]:
+    try:
+        entries = tomllib.loads(Path(path).read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read the config {path}: {error}; it must be a TOML file in UTF-8") from None
+    argv = []
+    for key, value in entries.items():
+        if (name := key.lower().replace("-", "_")) not in parser.options:
+            hint = nearest(key, (option.replace("_", "-") for option in parser.options))
+            raise InputError(f"unknown key {key!r} in {path}; {hint}")
+        action = parser.options[name]
+        if action.nargs == 0:
+            if not isinstance(value, bool):
+                raise InputError(f"{key!r} in {path} must be true or false")
+            argv += [flag(name)] * value
+        else:
+            argv += [f"{flag(name)}={text}" for text in _as_flag_values(value, action, name in parser.paired)]
+    try:
+        return vars(parser.parse_args(argv))
+    except InputError as error:
+        raise InputError(f"in {path}: {error}") from None
+
+
+def _as_flag_values(value: Any, action: Action, paired: bool) -> list[str]:
+    if paired and isinstance(value, dict):
+        return list(_flattened(value))
+    if isinstance(value, list) and (paired or action.nargs == "+"):
+        return list(map(_as_text, value))
+    if isinstance(value, list | dict) and action.type is not by_label:
+        raise InputError(f"{flag(action.dest)[2:]!r} in the config takes one value, not a list or table")
+    return [_as_text(value)]
+
+
+def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    """TOML reads an unquoted `spark.sql.x` as nested tables."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}={_as_text(value)}"
+
+
+def _as_text(value: Any) -> str:
+    return json.dumps(value, default=str) if isinstance(value, bool | list | dict) else str(value)

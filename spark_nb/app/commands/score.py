@@ -1,0 +1,32 @@
+"""Write one output row for each input row, with its predicted label and probabilities."""
+
+from argparse import Namespace
+from typing import Any
+
+from spark_nb.app import console
+from spark_nb.app.arguments import Parser
+from spark_nb.app.commands import options
+from spark_nb.app.run import Run
+
+
+def configure(parser: Parser) -> None:
+    options.add_input(parser)
+    options.add_model(parser, pinned=True)
+    options.add_output(parser)
+    parser.settings(options.AT_SCORING)
+
+
+def execute(run: Run) -> dict[str, Any]:
+    run.check_paths()
+    options.check_output(run)
+    knowledge = options.knowledge_to_score(run)
+    model = knowledge.model
+    run.start_spark()
+    from spark_nb.app.scoring import ScoringJob
+
+    return ScoringJob(run, knowledge.spec).publish(model, knowledge.model_id)
+
+
+def show(facts: dict[str, Any], args: Namespace) -> None:
+    lines = {"output": args.output, "model version": facts["model_id"], "rows scored": facts["rows_read"]}
+    console.fields(lines | console.skipped(facts) | {"time": f"{facts['seconds']} s"})

@@ -1,0 +1,115 @@
+"""One run of a command: its arguments, a Spark session that starts on first use, and its report."""
+
+import json
+import time
+from argparse import Namespace
+from contextlib import AbstractContextManager, ExitStack
+from typing import TYPE_CHECKING, Any
+
+from spark_nb.app import console, session
+from spark_nb.app.places import TABLE, Place, check_apart
+from spark_nb.app.secrets import Secrets, check_uri
+from spark_nb.core.spec import flag
+from spark_nb.errors import InputError
+from spark_nb.store.files import LocalFiles, local_path, scheme_of
+from spark_nb.store.versions import Store, Version
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_READ = ("input", "examples", "validate_on")
+_PATHS = (*_READ, "from", "model", "output", "report")
+
+
+class Run(ExitStack):
+    def __init__(self, args: Namespace, secrets: Secrets) -> None:
+        super().__init__()
+        self.args, self._secrets = args, secrets
+        self._started = time.monotonic()
+        self._spark: SparkSession | None = None
+        self._places: dict[str, Place] = {}
+        self._paths = [
+            (name, path)
+            for name in _PATHS
+            if (value := getattr(args, name, None))
+            for path in (value if isinstance(value, list) else [value])
+        ]
+        secrets.learn([*args.conf.items(), *getattr(args, "read_option", {}).items()])
+        for name, path in self._paths:
+            check_uri(path, flag(name))
+
+    def check_paths(self) -> None:
+        """Refuse missing inputs and overlapping paths: first those that can be judged without Spark."""
+        paths = [(name, path) for name, path in self._paths if not path.startswith(TABLE)]
+        for known in ([item for item in paths if self.is_local(item[1])], paths):
+            places = [(name, self.place(path)) for name, path in known]
+            for name, place in places:
+                if name in _READ and not place.is_glob and not place.files.exists(place.path):
+                    raise InputError(f"{flag(name)} {place.path} does not exist; check the path")
+                if name == "report" and place.files.is_folder(place.path):
+                    raise InputError(f"--report {place.path} is a folder; name a file")
+            for name, place in places:
+                if name in ("model", "output", "report"):
+                    others = {flag(other): to.path for other, to in places if other not in (name, "from")}
+                    check_apart(flag(name), place.path, others)
+
+    @property
+    def spark(self) -> "SparkSession":
+        return self.start_spark()
+
+    def start_spark(self) -> "SparkSession":
+        if self._spark is None:
+            args, catalog = self.args, any(path.startswith(TABLE) for _, path in self._paths)
+            starting = session.session(f"spark-nb {args.command}", args.master, args.conf, catalog)
+            session.check_installed()
+            if not session.submitted():
+                console.log("Starting Spark")
+            self._spark = self.enter_context(starting)
+            self._secrets.learn(self._spark.sparkContext.getConf().getAll())
+            from spark_nb.spark.failures import input_errors
+
+            self.enter_context(input_errors())
+        return self._spark
+
+    def is_local(self, path: str) -> bool:
+        """Whether a path is known to be local before Spark starts."""
+        bare = not scheme_of(path) and not path.startswith(TABLE)
+        return scheme_of(path) == "file" or (bare and session.bare_paths_are_local(self.args.conf))
+
+    def place(self, path: str) -> Place:
+        if path not in self._places:
+            if self.is_local(path):
+                self._places[path] = Place(LocalFiles(), local_path(path))
+            else:
+                spark = self.spark
+                from spark_nb.spark.files import resolve
+
+                self._places[path] = Place(*resolve(spark, path))
+        return self._places[path]
+
+    def store(self, path: str | None = None) -> Store:
+        path = path or self.args.model
+        if path.startswith(TABLE):
+            raise InputError(f"a model lives in a folder, not in {path}; give a path or URI")
+        return Store(*self.place(path))
+
+    def version(self) -> Version:
+        """The version that this run works with, whatever is published meanwhile."""
+        return self.store().open(getattr(self.args, "model_version", None))
+
+    def step(self, title: str) -> AbstractContextManager[None]:
+        tracker = self.spark.sparkContext.statusTracker()
+
+        def tasks() -> tuple[int, int]:
+            stages = [stage for stage in map(tracker.getStageInfo, tracker.getActiveStageIds()) if stage]
+            return sum(stage.numCompletedTasks for stage in stages), sum(stage.numTasks for stage in stages)
+
+        return console.step(title, tasks)
+
+    def report(self, facts: dict[str, Any]) -> dict[str, Any]:
+        seconds = round(time.monotonic() - self._started, 1)
+        facts = {"command": self.args.command, "rows_read": 0, "model_id": None, **facts, "seconds": seconds}
+        if self.args.report:
+            files, path = self.place(self.args.report)
+            files.write(path, json.dumps(facts, indent=2, ensure_ascii=False).encode() + b"\n")
+        return facts

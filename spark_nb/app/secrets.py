@@ -1,0 +1,39 @@
+"""Keeps credentials out of everything that we print or store."""
+
+import re
+from collections.abc import Iterable
+
+from spark_nb.errors import InputError
+
+_HIDDEN = "***"
+_SECRET_NAME = r"secret|passw|pwd|token(?![-_]?pattern)|credential|[._-]key\b|(?:access|api|account).?key|\bsas\b|\bsig\b|signature|authorization"
+_PASSWORD_IN_URI = re.compile(r"(?<=://)[^/:@\s\[]*:(?!\d+/)([^@\s]+)@")
+_ASSIGNMENT = re.compile(r"(?=(?:^|[?&;=\s])([\w.-]+)=([^&;\s]+))")
+_SHORTEST = 4  # hiding every "1" or "no" would garble a message and protect nothing
+
+
+class Secrets:
+    def __init__(self, argv: Iterable[str] = ()) -> None:
+        self._values: set[str] = set()
+        self.learn(("", argument) for argument in argv)
+
+    def learn(self, options: Iterable[tuple[str, str]]) -> None:
+        for key, value in options:
+            self._values.update(_PASSWORD_IN_URI.findall(value))
+            for name, text in [(key, value), *_ASSIGNMENT.findall(value)]:
+                if re.search(_SECRET_NAME, name, re.IGNORECASE) and not name.endswith(("provider", "enabled")):
+                    self._values.add(text)
+
+    def hide(self, text: str) -> str:
+        text = _PASSWORD_IN_URI.sub(f"{_HIDDEN}@", text)
+        for value in sorted(self._values, key=len, reverse=True):
+            if len(value) >= _SHORTEST and value.lower() not in ("true", "false"):
+                text = text.replace(value, _HIDDEN)
+        return text
+
+
+def check_uri(uri: str, option: str) -> None:
+    """Spark writes paths into its logs, its UI and table metadata, where we could not hide a secret."""
+    query = uri.partition("?")[2] if "://" in uri else ""
+    if _PASSWORD_IN_URI.search(uri) or ("=" in query and re.search(_SECRET_NAME, query, re.IGNORECASE)):
+        raise InputError(f"{option} has a credential in its URI; give it to Spark as a spark.hadoop.* setting")

@@ -1,0 +1,88 @@
+"""Starts Spark, quietly, under spark-submit or without it."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from spark_nb.app.java import use_suitable_java
+from spark_nb.errors import InputError
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+
+def submitted() -> bool:
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+def bare_paths_are_local(conf: Mapping[str, str]) -> bool:
+    """Whether that is certain without asking Spark. On a cluster, /data usually means HDFS."""
+    places = ("HADOOP_CONF_DIR", "YARN_CONF_DIR", "SPARK_CONF_DIR", "SPARK_HOME")
+    configured = any(map(os.environ.get, places)) or any(".fs.default" in key for key in conf)
+    return not (submitted() or configured)
+
+
+def check_installed() -> None:
+    for package in ("pyspark", "pandas"):
+        if not find_spec(package):
+            raise InputError(f"this command needs {package}; install it, for example with the spark-nb[spark] extra")
+
+
+@contextmanager
+def session(name: str, master: str | None, conf: Mapping[str, str], catalog: bool) -> Iterator["SparkSession"]:
+    """The running session if there is one, or else a new one that ends with the context."""
+    from pyspark.sql import SparkSession
+
+    from spark_nb.spark import compat
+
+    if running := SparkSession.getActiveSession():
+        yield running
+        return
+    if not submitted():
+        use_suitable_java()
+        master = master or conf.get("spark.master", "local[*]")
+        os.environ.setdefault("SPARK_DRIVER_MEMORY", "2g")
+        if master.startswith("local"):
+            os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+            os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    # A JVM that logs a failed task prints hundreds of lines. We print the cause ourselves, less any secret.
+    defaults = {"spark.log.level": "OFF", "spark.ui.showConsoleProgress": "false"}
+    if catalog:
+        defaults["spark.sql.catalogImplementation"] = "hive"
+    given = {**conf, **({"spark.master": master} if master else {})}
+    with nullcontext() if submitted() or "spark.log.level" in conf else _jvm_output_aside():
+        settings = defaults | compat.launch(given) | given
+        if settings.get("spark.master", "").startswith("local"):
+            settings.setdefault("spark.ui.enabled", "false")
+        if not submitted():
+            settings.setdefault("spark.app.name", name)
+        compat.set_log_level(settings["spark.log.level"])
+        spark = SparkSession.builder.config(map=dict(settings)).getOrCreate()
+    try:
+        yield spark
+    finally:
+        spark.stop()
+
+
+@contextmanager
+def _jvm_output_aside() -> Iterator[None]:
+    """A JVM started in here writes to a nameless file, which is quoted only if it fails to start."""
+    sys.stdout.flush()
+    ours = {stream: os.dup(stream) for stream in (1, 2)}
+    with tempfile.TemporaryFile() as aside:
+        for stream in ours:
+            os.dup2(aside.fileno(), stream)
+        try:
+            yield
+        except Exception as error:
+            aside.seek(0)
+            error.add_note(aside.read().decode(errors="replace"))
+            raise
+        finally:
+            for stream, original in ours.items():
+                os.dup2(original, stream)
+                os.close(original)

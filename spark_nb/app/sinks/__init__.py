@@ -1,0 +1,59 @@
+"""Where scored rows go. Each kind of output is replaced all at once, or not at all."""
+
+from collections.abc import Sequence
+
+from spark_nb.app import catalog
+from spark_nb.app.places import TABLE, check_apart
+from spark_nb.app.run import Run
+from spark_nb.app.sinks.base import Sink
+from spark_nb.app.sinks.folder import FolderSink
+from spark_nb.app.sinks.hive import HiveSink
+from spark_nb.app.sinks.lake import LakeSink
+from spark_nb.app.slices import Slice
+from spark_nb.errors import InputError
+from spark_nb.spark.columns import quoted
+
+
+def open_sink(run: Run, part: Slice, read_folders: Sequence[str]) -> Sink:
+    """Refuses an output that would destroy something the user did not ask to replace."""
+    output, asked = run.args.output, run.args.output_format
+    sink = _table(run, catalog.table_name(output), part) if output.startswith(TABLE) else _path(run, part)
+    if asked and asked != sink.format:
+        raise InputError(f"{output} is in {sink.format} format, not {asked}; drop --output-format, or write elsewhere")
+    if sink.location:
+        for folder in read_folders:
+            check_apart("--output", sink.location, {"the input": folder})
+        if model := getattr(run.args, "model", None):
+            check_apart("--output", sink.location, {"--model": run.place(model).path})
+    if not (part or run.args.overwrite) and sink.holds_rows():
+        raise InputError(f"{output} already exists; pass --overwrite to replace it")
+    return sink
+
+
+def _path(run: Run, part: Slice) -> Sink:
+    place, asked = run.place(run.args.output), run.args.output_format
+    kind, root = place.lake_table() or (asked if asked in ("delta", "iceberg") else None, place.path)
+    if kind is None:
+        return FolderSink.at(run.spark, place, part, asked)
+    if root != place.path:
+        raise InputError(f"--output lies inside the {kind} table {root}; name the table, and use --partition")
+    if kind != "delta":
+        raise InputError(f"{kind} tables are written through their catalog; give --output as table:NAME")
+    catalog.check_delta(run.spark, root)
+    exists = any(name.endswith(".json") for name in place.files.names(f"{root}/_delta_log"))
+    if not place.lake_table() and place.names():
+        raise InputError(f"{root} holds files and is not a Delta table; write the table elsewhere")
+    return LakeSink(run.spark, f"delta.{quoted(place.files.for_spark(root))}", "delta", part, root, exists)
+
+
+def _table(run: Run, name: str, part: Slice) -> Sink:
+    spark, asked = run.spark, run.args.output_format
+    if not spark.catalog.tableExists(name):
+        kind = asked or ("iceberg" if catalog.in_iceberg_catalog(spark, name) else "parquet")
+        if kind in ("delta", "iceberg"):
+            return LakeSink(spark, name, kind, part, "", exists=False)
+        return HiveSink(run, name, part, kind)
+    info = catalog.describe(spark, name)
+    if info.provider in ("delta", "iceberg"):
+        return LakeSink(spark, name, info.provider, part, run.place(info.location).path, exists=True)
+    return HiveSink.existing(run, name, part, info)

@@ -1,0 +1,88 @@
+"""Plain Parquet or ORC files, written aside and then published."""
+
+from dataclasses import dataclass
+
+from pyspark.sql import Observation, SparkSession
+from pyspark.sql import functions as F
+
+from spark_nb.app.places import Place
+from spark_nb.app.sinks.base import Scored, check_types
+from spark_nb.app.slices import Slice
+from spark_nb.core.stats import Tally
+from spark_nb.errors import InputError
+from spark_nb.spark import scoring
+from spark_nb.spark.storing import literal
+from spark_nb.store import publishing
+
+
+@dataclass
+class FolderSink:
+    spark: SparkSession
+    target: Place  # the folder that is replaced
+    part: Slice
+    format: str
+    location: str
+    neighbour: str = ""  # a data file of another slice
+
+    @classmethod
+    def at(cls, spark: SparkSession, table: Place, part: Slice, asked: str | None) -> "FolderSink":
+        folders = part.folders(spark)
+        target = table._replace(path="/".join([table.path, *folders]))
+        if not table.files.is_folder(table.path) and table.files.exists(table.path):
+            raise InputError(f"--output {table.path} is a file, and the scores need a folder; choose another path")
+        neighbour = _neighbour(table, folders)
+        found = "orc" if (neighbour or "".join([table.path, *target.names()[:1]])).endswith(".orc") else "parquet"
+        return cls(spark, target, part, found if neighbour else asked or found, table.path, neighbour)
+
+    def holds_rows(self) -> bool:
+        files, path = self.target
+        return publishing.interrupted(files, path) or bool(files.names(path))
+
+    def publish(self, scored: Scored) -> Tally:
+        files, seen = self.target.files, Observation()
+        rows = scored.frame.observe(seen, F.collect_list(scored.tally_column).alias("tallies"))
+        rows = rows.drop(scored.tally_column, *self.part.columns)
+        reader = self.spark.read.format(self.format)
+        if self.neighbour:
+            others = reader.load(literal(files.for_spark(self.neighbour))).schema
+            check_types(rows.schema.fields, others.fields, self.location, same_columns=False)
+        with publishing.replacing(*self.target) as aside:
+            uri = files.for_spark(aside)
+            rows.write.format(self.format).save(uri)
+            tally = scoring.total(seen.get["tallies"])
+            scored.approve(tally)
+            # Only footers are read. This catches executors that each wrote to a local disk of their own.
+            if (found := reader.schema(rows.schema).load(literal(uri)).count()) != tally.rows("rows_read"):
+                raise OSError(
+                    f"{tally.rows('rows_read'):,} rows were scored, but {found:,} arrived at {aside}; "
+                    "the output must be on storage that the driver and all executors share"
+                )
+        return tally
+
+
+def _neighbour(table: Place, folders: list[str]) -> str:
+    """Check that the table is laid out by these partition columns, and find a file outside this slice."""
+    if not folders:
+        return ""
+    expected = folders[0].partition("=")[0] + "="
+    names = table.names()
+    if strays := [name for name in names if not name.startswith(expected)]:
+        raise InputError(
+            f"{table.path} holds {strays[0]!r}, so it is not partitioned as --partition says; "
+            "name its partition columns in order, or write to a new folder"
+        )
+    for name in sorted(reversed(names), key=folders[0].__eq__):
+        inner = table._replace(path=f"{table.path}/{name}")
+        if found := _neighbour(inner, folders[1:]) if name == folders[0] else _any_file(inner, len(folders) - 1):
+            return found
+    return ""
+
+
+def _any_file(folder: Place, depth: int) -> str:
+    for name in folder.names():
+        inner = folder._replace(path=f"{folder.path}/{name}")
+        if bool(depth) != ("=" in name):
+            raise InputError(f"{inner.path} has other partition columns than --partition names; name them all")
+        if found := _any_file(inner, depth - 1) if depth else inner.path:
+            return found
+    return ""

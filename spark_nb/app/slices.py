@@ -1,0 +1,56 @@
+"""The slice of a table that `--partition` names."""
+
+import operator
+from collections.abc import Mapping
+from functools import reduce
+from typing import NamedTuple
+
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.types import DataType
+
+from spark_nb.core.columns.schema import locate
+from spark_nb.errors import InputError
+from spark_nb.spark import compat
+from spark_nb.spark.columns import quoted
+
+
+class Key(NamedTuple):
+    column: str
+    dtype: DataType
+    text: str  # the value as Spark itself spells it, so that 2026-1-5 and 2026-01-05 are one slice
+
+    @property
+    def value(self) -> Column:
+        return F.lit(self.text).cast(self.dtype)
+
+
+class Slice(tuple[Key, ...]):
+    """An empty slice is the whole table."""
+
+    @classmethod
+    def of(cls, frame: DataFrame, values: Mapping[str, str]) -> "Slice":
+        keys = []
+        for place, text in zip(locate(values, frame.columns), values.values(), strict=True):
+            name, dtype = frame.columns[place], frame.schema.fields[place].dataType
+            spelled = F.expr(f"cast(try_cast(text AS {dtype.simpleString()}) AS string)")
+            one_row = frame.sparkSession.sql("VALUES (0)").select(F.lit(text).alias("text"))
+            if not (standard := one_row.select(spelled).collect()[0][0]):
+                raise InputError(f"--partition {name}={text} is no value of type {dtype.simpleString()}; correct it")
+            keys.append(Key(name, dtype, standard))
+        return cls(keys)
+
+    @property
+    def columns(self) -> list[str]:
+        return [key.column for key in self]
+
+    @property
+    def condition(self) -> Column:
+        tests = [F.col(quoted(key.column)) == key.value for key in self]
+        return reduce(operator.and_, tests) if tests else F.lit(True)
+
+    def folders(self, spark: SparkSession) -> list[str]:
+        return [compat.partition_folder(spark, key.column, key.text) for key in self]
+
+    def __str__(self) -> str:
+        return "/".join(f"{key.column}={key.text}" for key in self)

@@ -1,0 +1,141 @@
+"""Opens an input: plain files, a Delta or Iceberg folder, or a catalog table, each at one fixed version."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+from urllib.parse import unquote
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import types as T
+
+from spark_nb.app import catalog
+from spark_nb.app.places import TABLE, Place
+from spark_nb.app.run import Run
+from spark_nb.app.slices import Slice
+from spark_nb.errors import InputError, NoRows
+from spark_nb.spark.columns import quoted
+from spark_nb.spark.failures import first_line
+from spark_nb.spark.storing import literal
+from spark_nb.store import publishing
+
+# Spark's own defaults let one file decide the schema, and a cluster's may drop unreadable files in silence.
+_SAFE_OPTIONS = {"mergeSchema": "true", "ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}
+_TIME_TRAVEL = {"versionasof", "timestampasof", "snapshot-id", "as-of-timestamp", "branch", "tag"}
+_FOLDERS_CHECKED = 20
+
+
+@dataclass(frozen=True)
+class Source:
+    frame: DataFrame
+    facts: dict[str, Any]  # for the report
+    folders: list[str]  # where its files are
+    part: Slice = field(default_factory=Slice)
+
+
+def read(run: Run, name: str, where: str | None, partition: Mapping[str, str] | None = None) -> Source:
+    try:
+        source = _table(run, name) if name.startswith(TABLE) else _path(run, name)
+    except AnalysisException as error:
+        if "UNABLE_TO_INFER_SCHEMA" in str(error):
+            raise NoRows(name) from None
+        raise InputError(f"cannot read {name}: {first_line(error)}") from None
+    frame, facts = source.frame, {"name": name, **source.facts}
+    if part := Slice.of(frame, partition or {}):
+        frame, facts["partition"] = frame.where(part.condition), str(part)
+    try:
+        frame = frame.where(where) if where else frame
+    except AnalysisException as error:
+        raise InputError(f"the filter {where!r} is not valid: {first_line(error)}") from None
+    return replace(source, frame=frame, facts=facts, part=part)
+
+
+def _table(run: Run, argument: str) -> Source:
+    spark, name, options = run.spark, catalog.table_name(argument), run.args.read_option
+    info = catalog.describe(spark, name)
+    if info.provider in ("delta", "iceberg"):
+        pin, facts = _pinned(spark, info.provider, name, options)
+        return Source(spark.read.options(**options, **pin).table(name), facts, [run.place(info.location).path])
+    spark.catalog.refreshTable(name)
+    frame = spark.read.options(**options).table(name)
+    folders = [info.location] if info.location else _folders(frame)
+    return Source(frame, {"format": info.provider or "view"}, [run.place(folder).path for folder in folders])
+
+
+def _path(run: Run, name: str) -> Source:
+    spark, place, options = run.spark, run.place(name), run.args.read_option
+    uri = place.files.for_spark(place.path)
+    if lake := place.lake_table():
+        kind = _check_lake_root(spark, place, *lake)
+        pin, facts = _pinned(spark, kind, f"delta.{quoted(uri)}" if kind == "delta" else uri, options, by_path=True)
+        return Source(spark.read.format(kind).options(**options, **pin).load(uri), facts, [place.path])
+    kind = run.args.format or ("orc" if any(n.endswith(".orc") for n in [name, *place.names()[:1]]) else "parquet")
+    if kind not in ("parquet", "orc"):
+        raise InputError(f"{name} is not a table in {kind} format; check the path, or drop --format")
+    if publishing.interrupted(place.files, place.path):
+        raise InputError(f"a run was killed while it replaced {name}; run that command again first")
+    reader = spark.read.format(kind).options(**_SAFE_OPTIONS).options(**options)
+    pattern = uri if place.is_glob else literal(uri)
+    frame = reader.load(pattern)
+    folders = _folders(frame)
+    for folder in folders[:: 1 + len(folders) // _FOLDERS_CHECKED]:  # a glob or a parent can reach into a table
+        if (inner := run.place(folder)) != place and (lake := inner.lake_table()):
+            raise _inside_table(name, *lake)
+    if (schema := _with_partitions_as_written(frame.schema, folders)) != frame.schema:
+        frame = reader.schema(schema).load(pattern)
+    return Source(frame, {"format": kind}, [place.path])
+
+
+def _check_lake_root(spark: SparkSession, place: Place, kind: str, root: str) -> str:
+    if root != place.path:
+        raise _inside_table(place.path, kind, root)
+    if kind == "delta":
+        catalog.check_delta(spark, root)
+    elif kind != "iceberg" or not place.files.exists(f"{root}/metadata/version-hint.text"):
+        raise InputError(f"{root} is a table in {kind} format, whose catalog knows its files; name it as table:NAME")
+    return kind
+
+
+def _inside_table(name: str, kind: str, root: str) -> InputError:
+    return InputError(
+        f"{name} reaches into the {kind} table {root}, where some files are superseded; "
+        "name the table itself, and choose rows with --where"
+    )
+
+
+def _pinned(
+    spark: SparkSession, kind: str, table: str, options: Mapping[str, str], by_path: bool = False
+) -> tuple[dict[str, str], dict[str, Any]]:
+    """The read option that holds a table at its present version, and the facts that name that version."""
+    if chosen := {key: value for key, value in options.items() if key.lower() in _TIME_TRAVEL}:
+        return {}, {"format": kind, **chosen}
+    if kind == "delta":
+        version = spark.sql(f"DESCRIBE HISTORY {table} LIMIT 1").collect()[0]["version"]
+        return {"versionAsOf": str(version)}, {"format": kind, "version": version}
+    try:
+        refs = spark.read.format(kind).load(f"{table}#refs") if by_path else spark.table(f"{table}.refs")
+    except Exception as error:
+        if "DATA_SOURCE_NOT_FOUND" not in str(error):
+            raise
+        raise InputError(f"{table} is an Iceberg table, and Spark lacks Iceberg; add its runtime jar") from None
+    snapshot = next((row["snapshot_id"] for row in refs.where("name = 'main'").collect()), None)
+    return {} if snapshot is None else {"versionAsOf": str(snapshot)}, {"format": kind, "snapshot_id": snapshot}
+
+
+def _folders(frame: DataFrame) -> list[str]:
+    return sorted({unquote(posixpath.dirname(file)) for file in frame.inputFiles()})
+
+
+def _with_partitions_as_written(schema: T.StructType, folders: list[str]) -> T.StructType:
+    """Spark reads the folder zip=007 as the number 7. Such a column is kept as text."""
+    padded = {unquote(name) for folder in folders for name in re.findall(r"/([^/=]+)=0\d+(?=/|$)", folder)}
+    return T.StructType(
+        [
+            T.StructField(column.name, T.StringType())
+            if column.name in padded and isinstance(column.dataType, T.NumericType)
+            else column
+            for column in schema
+        ]
+    )
