@@ -70,6 +70,7 @@ def _cells(rows: Any, wanted: list[str]) -> list[Any]:
 
 def _as_arrow(cells: Any, name: str) -> pa.Array | pa.ChunkedArray:
     try:
-        return cells if isinstance(cells, pa.Array | pa.ChunkedArray) else pa.array(cells, from_pandas=True)
+        column = cells if isinstance(cells, pa.Array | pa.ChunkedArray) else pa.array(cells, from_pandas=True)
     except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
         raise InputError(f"column {name!r} mixes types ({error}); give it one") from None
+    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column

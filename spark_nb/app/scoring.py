@@ -17,7 +17,7 @@ from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Tally
 from spark_nb.errors import InputError, NoRows
 from spark_nb.spark import scoring
-from spark_nb.spark.columns import Inputs, quoted, tasks_for
+from spark_nb.spark.columns import Inputs, in_few_partitions, quoted
 
 _ADDED = ("predicted_label", "confidence", "probabilities", "model_id")
 
@@ -34,9 +34,11 @@ class ScoringJob:
         self._sink: Sink = open_sink(run, self.source.part, self.source.folders + (also_read or []))
 
     def publish(self, model: Model, model_id: str) -> dict[str, Any]:
-        args, frame, struct = self._run.args, self.source.frame, f"scores_{new_id()}".replace("-", "_")
-        if tasks := tasks_for(frame):
-            frame = frame.coalesce(2 * tasks)
+        args, frame, struct = (
+            self._run.args,
+            in_few_partitions(self.source.frame),
+            f"scores_{new_id()}".replace("-", "_"),
+        )
         outputs = {
             "predicted_label": scoring.predicted_label(model),
             "confidence": scoring.CONFIDENCE,

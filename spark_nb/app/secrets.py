@@ -6,7 +6,10 @@ from collections.abc import Iterable
 from spark_nb.errors import InputError
 
 _HIDDEN = "***"
-_SECRET_NAME = r"secret|passw|pwd|token(?![-_]?pattern)|credential|[._-]key\b|(?:access|api|account).?key|\bsas\b|\bsig\b|signature|authorization"
+_SECRET_NAME = (
+    r"secret|passw|pwd|token(?![-_]?pattern)|credential|[._-]key\b|(?:access|api|account).?key"
+    r"|\bsas\b|\bsig\b|signature|authorization"
+)
 _PASSWORD_IN_URI = re.compile(r"(?<=://)[^/:@\s\[]*:(?!\d+/)([^@\s]+)@")
 _ASSIGNMENT = re.compile(r"(?=(?:^|[?&;=\s])([\w.-]+)=([^&;\s]+))")
 _SHORTEST = 4  # hiding every "1" or "no" would garble a message and protect nothing

@@ -15,9 +15,7 @@ Keys = NDArray[np.uint64]
 
 
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """One contiguous array, with any dictionary encoding undone."""
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
+    """One contiguous array."""
     if isinstance(column, pa.ChunkedArray):
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     return column
@@ -72,6 +70,14 @@ def run_starts(ordered: NDArray[Any]) -> Ints:
     differs = np.ones(len(ordered), bool)
     np.not_equal(ordered[1:], ordered[:-1], out=differs[1:])
     return np.flatnonzero(differs)
+
+
+def run_lengths(starts: Ints, total: int) -> Ints:
+    """The length of each run, from `run_starts`."""
+    lengths = np.empty(len(starts), np.int32)
+    np.subtract(starts[1:], starts[:-1], out=lengths[:-1], casting="unsafe")
+    lengths[-1:] = total - starts[-1:]
+    return lengths
 
 
 def slices(offsets: Ints, size: int) -> Iterator[slice]:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_matrix
 
-from spark_nb.core.arrays import Floats, Ints, offsets_of, run_starts
+from spark_nb.core.arrays import Floats, Ints, offsets_of, run_lengths, run_starts
 from spark_nb.core.columns.bag import Bag, Reader
 from spark_nb.core.stats.counts import Counts
 from spark_nb.core.stats.tally import Tally
@@ -39,7 +39,8 @@ class TermCounter:
         for bag in self._reader.read(column, tally):
             rows = slice(start, start + len(bag.present))
             start = rows.stop
-            if self._pending_rows + len(bag.present) > MOST_ROWS or self._pending_keys >= self._sort_at:
+            full = self._pending_keys >= max(self._sort_at, self._cells.nnz // 2)  # each settling copies all cells
+            if full or self._pending_rows + len(bag.present) > MOST_ROWS:
                 self._settle()
             self._hold(bag, codes[rows], None if weights is None else weights[rows])
 
@@ -78,8 +79,10 @@ class TermCounter:
             data.real, data.imag = totals, documents
             shape = (self._reader.size, len(self._rows))
             offsets = offsets_of(np.bincount(cells >> _CLASS_BITS, minlength=shape[0]))
-            self._cells.resize(shape)
-            self._cells += csr_matrix((data, cells & (2**_CLASS_BITS - 1), offsets), shape=shape)
+            known = self._cells
+            padded = np.pad(known.indptr, (0, shape[0] - known.shape[0]), "edge")
+            fresh = csr_matrix((data, cells.astype(np.uint16), offsets.astype(np.int32)), shape=shape)
+            self._cells = csr_matrix((known.data, known.indices, padded), shape=shape) + fresh
         self._clear_pending()
 
     def _sum_pending(self) -> tuple[Ints, Floats | Ints, Floats | Ints]:
@@ -92,12 +95,12 @@ class TermCounter:
         else:
             keys.sort()
             firsts = run_starts(keys)
-            keys, amounts = keys[firsts], np.diff(firsts, append=len(keys))
+            keys, amounts = keys[firsts], run_lengths(firsts, len(keys))
         cells = keys >> _ROW_BITS
         starts = run_starts(cells)
         if self._term_weight == "lognorm":
             amounts = lognorm(amounts, keys & (MOST_ROWS - 1))
         if not self._weights:
-            return cells[starts], np.add.reduceat(amounts, starts), np.diff(starts, append=len(cells))
+            return cells[starts], np.add.reduceat(amounts, starts), run_lengths(starts, len(cells))
         weights = np.concatenate(self._weights).take(keys & (MOST_ROWS - 1))
         return cells[starts], np.add.reduceat(weights * amounts, starts), np.add.reduceat(weights, starts)

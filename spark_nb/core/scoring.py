@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_matrix
 
-from spark_nb.core.arrays import Flags, Floats, Ints, owners, run_starts
+from spark_nb.core.arrays import Flags, Floats, Ints, owners, run_lengths, run_starts
 from spark_nb.core.columns.bag import Bag, Reader
 from spark_nb.core.columns.categories import CategoryReader
 from spark_nb.core.columns.numbers import check_counts, read_numbers
@@ -86,7 +86,7 @@ class Part:
             rows, terms = np.searchsorted(firsts, rows), places.take(keys[firsts] & (2**32 - 1), mode="clip")
             amounts = (terms != size).astype(np.float64)
             if self.context.term_weight == "lognorm":
-                amounts *= lognorm(np.diff(firsts, append=len(keys)), keys[firsts] >> 32)
+                amounts *= lognorm(run_lengths(firsts, len(keys)), keys[firsts] >> 32)
         return Occurrences(self._matrix(amounts, terms, rows), bag.present)
 
     def _slot_occurrences(self, bag: Bag) -> Occurrences:

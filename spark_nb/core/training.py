@@ -19,7 +19,7 @@ from spark_nb.core.stats import Counts, Moments, Statistic, Tally
 from spark_nb.core.summary import CLASSES, TALLY
 
 FLUSH_BYTES = 192 * MB  # a partition hands its state on at this size, so a worker's memory has a bound
-_SORTED_AT_ONCE = 1 << 22  # keys, shared among the counted columns
+_SORTED_AT_ONCE = 1 << 21  # keys, shared among the counted columns
 
 
 def summarise(tables: Iterable[pa.Table], spec: Spec) -> Iterator[tuple[str, Statistic]]:

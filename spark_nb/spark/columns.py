@@ -16,7 +16,7 @@ from spark_nb.core.labels import LABEL_TYPES
 from spark_nb.core.spec import MB, Spec
 from spark_nb.spark import compat
 
-_TASK_BYTES = 32 * MB
+_TASK_BYTES = 64 * MB
 _TABLE_ROWS, _TABLE_BYTES = 1 << 16, 4 * MB
 
 
@@ -55,10 +55,16 @@ class Inputs(NamedTuple):
         return narrow.toDF(*(f"c{place}" for place in range(len(self.fields))))
 
 
-def tasks_for(frame: DataFrame) -> int | None:
-    """How many tasks the rows deserve, if their size is known. Each task costs a round with a Python worker."""
-    size = compat.estimated_bytes(frame)
-    return None if size is None else max(frame.sparkSession.sparkContext.defaultParallelism, size // _TASK_BYTES)
+def tasks_for(frame: DataFrame, task_bytes: int = _TASK_BYTES) -> int | None:
+    """How many tasks the rows deserve, if their size is known: whole waves, over all of the cores."""
+    size, cores = compat.estimated_bytes(frame), frame.sparkSession.sparkContext.defaultParallelism
+    return None if size is None else cores * max(1, round(size / task_bytes / cores))
+
+
+def in_few_partitions(frame: DataFrame) -> DataFrame:
+    """Each task costs a tenth of a second with a Python worker, so tiny partitions are joined, with no shuffle."""
+    tasks = tasks_for(frame)
+    return frame.coalesce(tasks) if tasks else frame
 
 
 def tables(batches: Iterable[pa.RecordBatch], names: list[str]) -> Iterator[pa.Table]:

@@ -19,7 +19,8 @@ from spark_nb.core.posterior import Posterior
 from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Tally
 from spark_nb.spark import compat
-from spark_nb.spark.columns import Inputs, tables, tasks_for
+from spark_nb.spark.coding import Coding
+from spark_nb.spark.columns import Inputs, in_few_partitions, tables
 from spark_nb.spark.failures import input_errors
 
 TALLY = "tally"
@@ -49,13 +50,13 @@ class Scorer:
         stay right when a task is retried, which those of an accumulator do not.
         """
         inputs, fetch = Inputs.of(frame, spec), self._fetcher(frame, spec)
-        names = inputs.names
+        coding = Coding.of(frame, inputs, self.model)
         fields = [T.StructField(name, output.dtype) for name, output in outputs.items()]
         fields += [T.StructField(TALLY, T.BinaryType())] * tallied
 
         def score(batches: compat.Batches) -> Iterator[pa.StructArray]:
             model, tally = fetch(), Tally()
-            posteriors = (p for batch in batches for p in model.posteriors(pa.table(list(batch), names), tally))
+            posteriors = (p for batch in batches for p in model.posteriors(coding.table(batch), tally))
             for posterior, last in _marking_last(posteriors) if tallied else ((p, False) for p in posteriors):
                 arrays = [output.compute(posterior) for output in outputs.values()]
                 if tallied:
@@ -63,11 +64,11 @@ class Scorer:
                     arrays.append(pa.concat_arrays([pa.nulls(len(arrays[0]) - 1, pa.binary()), ending]))
                 yield pa.StructArray.from_arrays(arrays, [field.name for field in fields])
 
-        return compat.batch_udf(score, T.StructType(fields))(*inputs.columns())
+        return compat.batch_udf(score, T.StructType(fields))(*coding.columns(frame, inputs))
 
     def evaluate(self, frame: DataFrame, spec: Spec) -> Evaluation:
         inputs, fetch = Inputs.of(frame, spec, "label"), self._fetcher(frame, spec)
-        names, narrow = inputs.names, inputs.select(frame)
+        names, narrow = inputs.names, inputs.select(in_few_partitions(frame))
 
         def summarise(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             model, evaluation = fetch(), Evaluation()
@@ -75,8 +76,6 @@ class Scorer:
                 evaluation.add(table, model)
             yield pa.record_batch([[pickle.dumps(evaluation)]], ["summary"])
 
-        if tasks := tasks_for(narrow):
-            narrow = narrow.coalesce(2 * tasks)
         with input_errors():
             summaries = narrow.mapInArrow(summarise, "summary binary").rdd.map(lambda row: pickle.loads(row[0]))
             return summaries.treeAggregate(Evaluation(), operator.add, operator.add)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_nb.core.arrays import Ints, offsets_of
+from spark_nb.core.arrays import Flags, Ints, offsets_of
 from spark_nb.core.columns.bag import Bag
 from spark_nb.core.spec import Spec
 from spark_nb.core.stats.tally import Tally
@@ -14,16 +14,16 @@ from spark_nb.core.text.lexicon import Lexicon, Spans
 from spark_nb.core.text.tokenizer import repaired
 
 
-def categories(column: pa.Array) -> tuple[pa.Array, Ints, int]:
-    """Texts for the distinct values, each row's place among them (-1 if missing), and the repaired rows."""
+def categories(column: pa.Array) -> tuple[pa.Array, Ints, Flags]:
+    """Texts for the distinct values, each row's place among them (-1 if missing), and which were repaired."""
     if pa.types.is_null(column.type):
         column = column.cast(pa.string())
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_finite(column), column, None)
-    encoded = column.dictionary_encode()
+    encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
     codes = (encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices).to_numpy()
     texts, invalid = repaired(_as_text(encoded.dictionary))
-    return texts, codes, int(invalid[codes[codes >= 0]].sum()) if invalid.any() else 0
+    return texts, codes, invalid
 
 
 def _as_text(values: pa.Array) -> pa.Array:
@@ -71,5 +71,5 @@ class CategoryReader:
         else:
             rows, codes = offsets_of(present), codes[present]
         tally.note("missing_cells", self._name, len(column) - len(codes))
-        tally.note("invalid_utf8_rows", self._name, invalid)
+        tally.note("invalid_utf8_rows", self._name, invalid.any() and invalid[codes].sum())
         yield Bag(rows, self._reading.ids(Spans.of(texts)).take(codes), present)

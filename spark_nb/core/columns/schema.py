@@ -75,8 +75,6 @@ def locate(wanted: Iterable[str], present: Sequence[str]) -> list[int]:
 
 def check_type(name: str, role: str, dtype: pa.DataType | None, shown: str, spec: Spec) -> None:
     """`dtype` is None for a type that Arrow lacks, and `shown` is the type as the user knows it."""
-    if dtype is not None and types.is_dictionary(dtype):
-        dtype = dtype.value_type
     accepts, expected = _ACCEPTS[role]
     if dtype is None or not accepts(dtype):
         raise InputError(

@@ -11,7 +11,7 @@ from functools import reduce
 import numpy as np
 import pyarrow as pa
 
-from spark_nb.core.arrays import Floats, Ints, run_starts
+from spark_nb.core.arrays import Floats, Ints, run_lengths, run_starts
 from spark_nb.core.stats.widths import common_width
 
 
@@ -31,7 +31,7 @@ class Moments:
         order = np.argsort(codes.astype(np.uint16), kind="stable")
         codes, x = codes[order], values.take(order, axis=1)
         starts = run_starts(codes)
-        sizes = np.diff(starts, append=len(codes))
+        sizes = run_lengths(starts, len(codes))
         w = np.ones((1, len(codes))) if weights is None else weights[None, order]
         if (missing := np.isnan(x)).any():
             w, x = np.where(missing, 0, w), np.where(missing, 0, x)

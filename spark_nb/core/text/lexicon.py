@@ -135,11 +135,17 @@ class Lexicon:
 
 
 def stable_hash(strings: pa.Array) -> Keys:
-    """A hash of each string that is the same in every process, unlike Python's `hash`."""
-    words, offsets = Spans.of(strings).words()
-    mixed = (words + ranks(offsets).astype(np.uint64)) * GOLDEN
-    mixed ^= mixed >> np.uint64(32)
-    return (np.add.reduceat(mixed, offsets[:-1]) * GOLDEN) >> np.uint64(32)
+    """A hash of each string's length and its first, middle and last eight bytes.
+
+    Unlike Python's `hash`, it is the same in every process. Stored shards depend on it, so it never changes.
+    """
+    data, starts, lengths = Spans.of(strings)
+    hashes, beyond = lengths.astype(np.uint64), np.maximum(lengths - 8, 0)
+    for skipped in (0, beyond >> 1, beyond):
+        hashes ^= Spans(data, starts + skipped, lengths).heads()
+        hashes *= GOLDEN
+        hashes ^= hashes >> np.uint64(32)
+    return hashes
 
 
 def _pair(kind: int, first: Ints, second: Ints) -> Keys:
