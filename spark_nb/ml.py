@@ -13,9 +13,9 @@ from spark_nb.core.knowledge import Knowledge, new_id
 from spark_nb.core.revising import revised
 from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError
-from spark_nb.spark import scoring, training
-from spark_nb.spark.columns import quoted
-from spark_nb.spark.params import NaiveBayesParams
+from spark_nb.spark import inlining, scoring, training
+from spark_nb.spark.columns import Inputs, quoted
+from spark_nb.spark.params import OUTPUT_COLUMNS, NaiveBayesParams
 from spark_nb.spark.persistence import ModelReader, ModelWriter
 from spark_nb.spark.scoring import Scorer
 
@@ -78,28 +78,25 @@ class NaiveBayesModel(Model, NaiveBayesParams, MLReadable["NaiveBayesModel"], ML
     def _transform(self, dataset: DataFrame) -> DataFrame:
         spec = self._spec()
         scorer = self._scorer_for(spec)
-        offered = {
-            "predictedLabelCol": scoring.predicted_label(scorer.model),
-            "predictionCol": scoring.prediction(scorer.model),
-            "probabilityCol": scoring.PROBABILITY,
-            "rawPredictionCol": scoring.RAW,
-        }
-        names = {param: name for param in offered if (name := self.getOrDefault(param))}
+        names = {field: name for param, (field, _) in OUTPUT_COLUMNS.items() if (name := self.getOrDefault(param))}
         taken = {name.casefold() for name in dataset.columns}
-        for param, name in names.items():
+        for field, name in names.items():
             if name.casefold() in taken:
-                raise InputError(f"there is already a column {name!r}; drop it, or set {param} to another name")
+                raise InputError(f"there is already a column {name!r}; drop it, or set {field}Col to another name")
             taken.add(name.casefold())
         if not names:
             return dataset
-        struct = f"scores_{new_id()}"
-        scores = scorer.column(dataset, spec, {param: offered[param] for param in names})
+        struct, model, inputs = f"scores_{new_id()}", scorer.model.deciding(spec), Inputs.of(dataset, spec)
+        if inlining.suits(dataset, inputs, model):
+            scored = inlining.with_scores(dataset, inputs, model, struct)
+        else:
+            outputs = {field: output for field, output in scoring.for_pipelines(model).items() if field in names}
+            scored = dataset.select("*", scorer.column(dataset, spec, outputs).alias(struct))
         added = []
-        for param, name in names.items():
-            column = F.col(quoted(struct))[param]
-            is_vector = param in ("probabilityCol", "rawPredictionCol")
-            added.append((array_to_vector(column) if is_vector else column).alias(name))
-        return dataset.select("*", scores.alias(struct)).select("*", *added).drop(struct)
+        for field, name in names.items():
+            column = F.col(quoted(struct))[field]
+            added.append((array_to_vector(column) if field in ("probability", "rawPrediction") else column).alias(name))
+        return scored.select("*", *added).drop(struct)
 
     def _knowledge(self) -> Knowledge:
         """What was learned, under the parameters as they are now."""

@@ -12,7 +12,7 @@ from scipy.sparse import csr_matrix
 
 from spark_nb.core.arrays import Floats, Ints, offsets_of, run_lengths, run_starts
 from spark_nb.core.columns.bag import Bag, Reader
-from spark_nb.core.stats.counts import Counts
+from spark_nb.core.stats.counts import Counts, grown
 from spark_nb.core.stats.tally import Tally
 from spark_nb.core.weighting import lognorm
 
@@ -79,10 +79,8 @@ class TermCounter:
             data.real, data.imag = totals, documents
             shape = (self._reader.size, len(self._rows))
             offsets = offsets_of(np.bincount(cells >> _CLASS_BITS, minlength=shape[0]))
-            known = self._cells
-            padded = np.pad(known.indptr, (0, shape[0] - known.shape[0]), "edge")
             fresh = csr_matrix((data, cells.astype(np.uint16), offsets.astype(np.int32)), shape=shape)
-            self._cells = csr_matrix((known.data, known.indices, padded), shape=shape) + fresh
+            self._cells = grown(self._cells, *shape) + fresh
         self._clear_pending()
 
     def _sum_pending(self) -> tuple[Ints, Floats | Ints, Floats | Ints]:
@@ -95,6 +93,11 @@ class TermCounter:
         else:
             keys.sort()
             firsts = run_starts(keys)
+            if self._term_weight != "lognorm" and not self._weights:  # totals are then lengths of runs, too
+                cells = keys.take(firsts)
+                cells >>= _ROW_BITS
+                starts = run_starts(cells)
+                return cells.take(starts), run_lengths(firsts.take(starts), len(keys)), run_lengths(starts, len(cells))
             keys, amounts = keys[firsts], run_lengths(firsts, len(keys))
         cells = keys >> _ROW_BITS
         starts = run_starts(cells)

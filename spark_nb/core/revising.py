@@ -11,8 +11,8 @@ def _counted_as(spec: Spec) -> dict[str, object]:
     return {
         "text": sorted(spec.text),
         "categorical": sorted(spec.categorical),
-        "gaussian": list(spec.gaussian),
-        "poisson": list(spec.poisson),
+        "gaussian": sorted(spec.gaussian),
+        "poisson": sorted(spec.poisson),
         "features": "set" if spec.features else None,  # its name is free, as in MLlib
         "model_type": "gaussian" if spec.model_type == "gaussian" else "a counting type",
         "ngrams": spec.ngrams,

@@ -19,10 +19,14 @@ from spark_nb.core.families.terms import Occurrences, by_term
 from spark_nb.core.stats import Counts, Moments, Tally
 from spark_nb.core.weighting import lognorm
 
+_CACHED_TERMS = 1 << 16  # a larger vocabulary outgrows the processor's cache
+
 
 class Part:
     def __init__(self, statistic: Counts | Moments, context: Context) -> None:
         self.context, self.width = context, statistic.width
+        if isinstance(statistic, Counts) and len(statistic.terms) > _CACHED_TERMS:
+            statistic = statistic.take(_frequent_first(statistic))
         self.table: Any = FAMILIES[context.group.family].table(statistic, context)
         self._counted = isinstance(statistic, Counts)
         self._index: tuple[Reader, Ints] | None = None
@@ -100,3 +104,9 @@ class Part:
     def _matrix(self, values: Floats, terms: Ints, rows: Ints) -> csr_matrix:
         shape = (len(rows) - 1, len(self.table.terms) + 1)
         return csr_matrix((values, terms, rows.astype(np.int32)), shape=shape)
+
+
+def _frequent_first(counts: Counts) -> Ints:
+    """An order in which the terms that most look-ups hit lie together."""
+    magnitude = np.frexp(by_term(counts.cells).real)[1].astype(np.int16)
+    return np.argsort(-magnitude, kind="stable")

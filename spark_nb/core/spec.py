@@ -166,7 +166,7 @@ class Spec:
         groups += [Group(f"category:{name}", "category", "categorical", (name,)) for name in self.categorical]
         if self.features:
             groups.append(Group("features", "vector", self.model_type, (self.features,)))
-        numbers = {"gaussian": self.gaussian, "poisson": self.poisson}
+        numbers = {"gaussian": tuple(sorted(self.gaussian)), "poisson": tuple(sorted(self.poisson))}
         return groups + [Group(family, "number", family, names) for family, names in numbers.items() if names]
 
     @property

@@ -12,6 +12,7 @@ from spark_nb.core.model import check_table_size
 from spark_nb.core.pruning import Cut
 from spark_nb.core.spec import MB, Spec
 from spark_nb.core.summary import Summary
+from spark_nb.spark.workers import lightly
 from spark_nb.store.format import Block
 
 BLOCK_COLUMNS = "key string, shard int, shards int, block binary"
@@ -81,9 +82,9 @@ class Blocks(AbstractContextManager["Blocks"]):
             data = pile[0] if len(pile) == 1 else stats.pack(merged)
             return Sized(Block(key, shard, sharding.count(key), data), merged.table_bytes)
 
-        keyed = parts.map(lambda block: ((block.key, block.shard), [block.block]))
+        keyed = parts.mapPartitions(lightly).map(lambda block: ((block.key, block.shard), [block.block]))
         piles = keyed.reduceByKey(combine, sharding.shards, lambda key: crc32(key[0].encode()) + key[1])
-        return cls(piles.map(finish), spec, label_type, sharding.shards)
+        return cls(piles.mapPartitions(lightly).map(finish), spec, label_type, sharding.shards)
 
     def collect(self) -> Summary | None:
         """All the statistics. Past the size limit: None if the spec prunes, and otherwise an error."""

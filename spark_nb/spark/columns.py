@@ -15,8 +15,10 @@ from spark_nb.core.columns.schema import check_type, locate, roles
 from spark_nb.core.labels import LABEL_TYPES
 from spark_nb.core.spec import MB, Spec
 from spark_nb.spark import compat
+from spark_nb.spark.workers import lightly
 
 _TASK_BYTES = 64 * MB
+LARGE_BYTES = 8 * MB  # below this much input, planning work for the JVM takes longer than it saves
 _TABLE_ROWS, _TABLE_BYTES = 1 << 16, 4 * MB
 
 
@@ -55,10 +57,19 @@ class Inputs(NamedTuple):
         return narrow.toDF(*(f"c{place}" for place in range(len(self.fields))))
 
 
-def tasks_for(frame: DataFrame, task_bytes: int = _TASK_BYTES) -> int | None:
+def is_large(frame: DataFrame) -> bool:
+    return (compat.estimated_bytes(frame) or 0) >= LARGE_BYTES
+
+
+def spelled_as_in_python(dtype: T.DataType) -> bool:
+    """Whether a cast to string gives a category the text that the core gives it."""
+    return dtype == T.StringType() or isinstance(dtype, T.IntegralType | T.BooleanType)
+
+
+def tasks_for(frame: DataFrame) -> int | None:
     """How many tasks the rows deserve, if their size is known: whole waves, over all of the cores."""
     size, cores = compat.estimated_bytes(frame), frame.sparkSession.sparkContext.defaultParallelism
-    return None if size is None else cores * max(1, round(size / task_bytes / cores))
+    return None if size is None else cores * max(1, round(size / _TASK_BYTES / cores))
 
 
 def in_few_partitions(frame: DataFrame) -> DataFrame:
@@ -70,7 +81,7 @@ def in_few_partitions(frame: DataFrame) -> DataFrame:
 def tables(batches: Iterable[pa.RecordBatch], names: list[str]) -> Iterator[pa.Table]:
     """Batches under the spec's names, with small ones joined so that each step's fixed cost is spread."""
     held, rows, size = [], 0, 0
-    for batch in batches:
+    for batch in lightly(batches):
         held.append(batch)
         rows, size = rows + len(batch), size + batch.get_total_buffer_size()
         if rows >= _TABLE_ROWS or size >= _TABLE_BYTES:

@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from spark_nb.errors import InputError
+from spark_nb.spark.workers import lightly
 
 Batches = Iterator[tuple[pa.Array, ...]]
 
@@ -27,6 +28,8 @@ def hadoop(spark: SparkSession) -> tuple[Any, Any]:
 
 def estimated_bytes(frame: DataFrame) -> int | None:
     """What the optimiser expects the rows to take, or None if it has no idea."""
+    if frame.isStreaming:
+        return None
     size = int(str(frame._jdf.queryExecution().optimizedPlan().stats().sizeInBytes()))
     return size if size < 1 << 50 else None
 
@@ -35,7 +38,7 @@ def batch_udf(function: Callable[[Batches], Iterator[pa.StructArray]], result: S
     """A UDF that sees a partition as Arrow arrays, batch by batch."""
 
     def score(batches: Iterator[tuple[pa.Array, ...]]) -> Iterator[pa.Array]:
-        return function(batch if isinstance(batch, tuple) else (batch,) for batch in batches)
+        return function(batch if isinstance(batch, tuple) else (batch,) for batch in lightly(batches))
 
     return F.arrow_udf(score, result)  # type: ignore[call-overload]
 

@@ -19,7 +19,6 @@ from spark_nb.core.posterior import Posterior
 from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Tally
 from spark_nb.spark import compat
-from spark_nb.spark.coding import Coding
 from spark_nb.spark.columns import Inputs, in_few_partitions, tables
 from spark_nb.spark.failures import input_errors
 
@@ -50,13 +49,13 @@ class Scorer:
         stay right when a task is retried, which those of an accumulator do not.
         """
         inputs, fetch = Inputs.of(frame, spec), self._fetcher(frame, spec)
-        coding = Coding.of(frame, inputs, self.model)
+        names = inputs.names
         fields = [T.StructField(name, output.dtype) for name, output in outputs.items()]
         fields += [T.StructField(TALLY, T.BinaryType())] * tallied
 
         def score(batches: compat.Batches) -> Iterator[pa.StructArray]:
             model, tally = fetch(), Tally()
-            posteriors = (p for batch in batches for p in model.posteriors(coding.table(batch), tally))
+            posteriors = (p for batch in batches for p in model.posteriors(pa.table(list(batch), names), tally))
             for posterior, last in _marking_last(posteriors) if tallied else ((p, False) for p in posteriors):
                 arrays = [output.compute(posterior) for output in outputs.values()]
                 if tallied:
@@ -64,7 +63,7 @@ class Scorer:
                     arrays.append(pa.concat_arrays([pa.nulls(len(arrays[0]) - 1, pa.binary()), ending]))
                 yield pa.StructArray.from_arrays(arrays, [field.name for field in fields])
 
-        return compat.batch_udf(score, T.StructType(fields))(*coding.columns(frame, inputs))
+        return compat.batch_udf(score, T.StructType(fields))(*inputs.columns())
 
     def evaluate(self, frame: DataFrame, spec: Spec) -> Evaluation:
         inputs, fetch = Inputs.of(frame, spec, "label"), self._fetcher(frame, spec)
@@ -116,6 +115,16 @@ def likeliest(model: Model, count: int) -> Output:
 CONFIDENCE = Output(T.DoubleType(), lambda posterior: pa.array(posterior.confidence))
 PROBABILITY = Output(T.ArrayType(T.DoubleType()), lambda posterior: _lists(posterior.probability))
 RAW = Output(T.ArrayType(T.DoubleType()), lambda posterior: _lists(posterior.raw))
+
+
+def for_pipelines(model: Model) -> dict[str, Output]:
+    """What `NaiveBayesModel.transform` adds, under its default names."""
+    return {
+        "predictedLabel": predicted_label(model),
+        "prediction": prediction(model),
+        "probability": PROBABILITY,
+        "rawPrediction": RAW,
+    }
 
 
 def total(tallies: Iterable[bytes]) -> Tally:

@@ -71,7 +71,7 @@ def _neighbour(table: Place, folders: list[str]) -> str:
             f"{table.path} holds {strays[0]!r}, so it is not partitioned as --partition says; "
             "name its partition columns in order, or write to a new folder"
         )
-    for name in sorted(names[::-1], key=folders[0].__eq__):
+    for name in sorted(names, key=lambda name: (name != folders[0], name), reverse=True):  # the latest first
         inner = table._replace(path=f"{table.path}/{name}")
         if found := _neighbour(inner, folders[1:]) if name == folders[0] else _any_file(inner, len(folders) - 1):
             return found

@@ -53,6 +53,7 @@ def roles(spec: Spec, *extra: str) -> dict[str, str]:
     found = {}
     for role in (*extra, "text", "categorical", "gaussian", "poisson", "features"):
         names = getattr(spec, role) or ()
+        names = sorted(names) if role in ("gaussian", "poisson") else names  # as in `Spec.groups`
         found.update(dict.fromkeys([names] if isinstance(names, str) else names, role))
     return found
 

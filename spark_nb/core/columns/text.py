@@ -18,7 +18,7 @@ from spark_nb.core.text.unicode import normalise, spaced
 from spark_nb.errors import InputError
 
 _CHUNK_BYTES = 1 << 19
-_FIXED_AT_ONCE = 1 << 17
+_FIXED_AT_ONCE = 1 << 14
 
 
 class TextReader:

@@ -89,13 +89,18 @@ class Counts:
 
     @classmethod
     def merge(cls, parts: Sequence["Counts"]) -> "Counts":
-        stacked = cls.stack(parts)
-        encoded = stacked.terms.dictionary_encode()
-        # A matrix of ones that adds up the stacked rows of each distinct term.
-        count = len(encoded)
-        ones = (np.ones(count, np.complex128), (encoded.indices.to_numpy(), np.arange(count)))
-        adder = csr_matrix(ones, shape=(len(encoded.dictionary), count))
-        return replace(stacked, terms=encoded.dictionary, cells=adder @ stacked.cells)
+        if len(parts) == 1:
+            return parts[0]
+        largest, *others = sorted(parts, key=lambda part: -part.cells.nnz)
+        rest = cls.stack(others)
+        classes = sorted({*largest.classes, *rest.classes})
+        largest, rest = largest.aligned(classes), rest.aligned(classes)
+        # Terms are numbered as they first appear, so the largest part's rows stay where they are.
+        encoded = pa.concat_arrays([largest.terms, rest.terms]).dictionary_encode()
+        size, places = len(encoded.dictionary), encoded.indices.to_numpy()[len(largest.terms) :]
+        cells = grown(largest.cells, size, len(classes)) + gathered(rest.cells, places, size)
+        width = common_width([largest.width, rest.width])
+        return cls(encoded.dictionary, tuple(classes), cells, largest.rows + rest.rows, width)
 
     def to_arrow(self) -> pa.Table:
         offsets = pa.array(self.cells.indptr, pa.int32())
@@ -123,6 +128,18 @@ class Counts:
 def with_values(matrix: csr_matrix, values: NDArray[Any]) -> csr_matrix:
     """Other values in the same cells. The two matrices share their index arrays: sort neither in place."""
     return csr_matrix((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def grown(matrix: csr_matrix, rows: int, columns: int) -> csr_matrix:
+    """With empty rows and columns added."""
+    offsets = np.pad(matrix.indptr, (0, rows - matrix.shape[0]), "edge")
+    return csr_matrix((matrix.data, matrix.indices, offsets), shape=(rows, columns))
+
+
+def gathered(matrix: csr_matrix, places: Ints, rows: int) -> csr_matrix:
+    """Each row added to the row of the result that `places` names."""
+    ones = np.ones(len(places), matrix.dtype), (places, np.arange(len(places), dtype=np.int32))
+    return csr_matrix(ones, shape=(rows, len(places))) @ matrix
 
 
 def _narrowed(values: Floats) -> NDArray[Any]:

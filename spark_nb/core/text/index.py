@@ -55,6 +55,7 @@ class KeyIndex:
         self._keys[self.size : self.size + len(fresh)] = fresh
         self.size += len(fresh)
         slots = self._home(fresh)
+        ids, slots = ids[::-1], slots[::-1]  # the last write wins, and earlier keys tend to be the frequent ones
         while len(ids):
             free = np.flatnonzero(self._slots[slots] == 0)
             self._slots[slots[free]] = ids[free]  # of several keys that want one slot, one gets it

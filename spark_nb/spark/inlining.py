@@ -1,0 +1,141 @@
+"""A small table of categories and Gaussians as Spark expressions, which tests hold equal to the UDF.
+
+For such rows the trip to Python costs several times as much as the arithmetic. The weights still come from the
+core's tables; only the sums and the softmax are spelled out again.
+"""
+
+import json
+from collections.abc import Iterable, Mapping
+from itertools import count
+from typing import Any
+
+import numpy as np
+from pyspark.sql import DataFrame
+from pyspark.sql.types import NullType
+
+from spark_nb.core.model import Model
+from spark_nb.core.posterior import FLOOR, TIE
+from spark_nb.core.scoring import Part
+from spark_nb.spark.columns import Inputs, is_large, quoted, spelled_as_in_python
+
+_MOST_WEIGHTS = 60  # columns × classes; past this the generated method is too long for the JVM to compile well
+_MOST_VALUES = 256
+
+
+def suits(frame: DataFrame, inputs: Inputs, model: Model) -> bool:
+    types = {name: field.dataType for name, field in zip(*inputs, strict=True)}
+
+    def simple(part: Part) -> bool:
+        group = part.context.group
+        if group.kind != "category":
+            return (group.kind, group.family) == ("number", "gaussian")
+        small = 0 < len(part.table.terms) <= _MOST_VALUES and spelled_as_in_python(types[group.columns[0]])
+        # A repaired value stands for invalid bytes, which the JVM would not match with it.
+        return small and not part.table.zeros and "\ufffd" not in "".join(part.table.terms.to_pylist())
+
+    classes = len(model.classes)
+    fits = classes > 1 and classes * len(types) <= _MOST_WEIGHTS and NullType() not in types.values()
+    return fits and model.thresholds is None and all(map(simple, model.parts)) and is_large(frame)
+
+
+def with_scores(frame: DataFrame, inputs: Inputs, model: Model, struct: str) -> DataFrame:
+    """The frame with one more column, whose fields are those of `scoring.for_pipelines`."""
+    steps, classes = _Steps(frame, struct), range(len(model.classes))
+    names = {name: quoted(field.name) for name, field in zip(*inputs, strict=True)}
+    sums = [[_double(value)] for value in model.log_prior]
+    for part in model.parts:
+        terms = (
+            _category(steps, part, names) if part.context.group.kind == "category" else _gaussians(steps, part, names)
+        )
+        for by_class in terms:
+            for total, term in zip(sums, by_class, strict=True):
+                total.append(term)
+    steps.settle()
+    joint = steps.each(" + ".join(total) for total in sums)
+    (top,) = steps.each([f"greatest({', '.join(joint)})"])
+    prior = model.log_prior - model.log_prior.max()
+    relative = steps.each(f"if({top} > {_double(-np.inf)}, {joint[k]} - {top}, {_double(prior[k])})" for k in classes)
+    odds = steps.each(f"exp({score})" for score in relative)
+    predicted = f"CASE {' '.join(f'WHEN {odds[k]} >= {_double(1 - TIE)} THEN {k}' for k in classes)} ELSE 0 END"
+    raw = [f"greatest({score}, {_double(FLOOR)})" for score in relative]
+    if len(raw) == 2:
+        raw = [f"{score} - ({raw[0]} + {raw[1]}) / 2" for score in raw]
+    fields = {
+        "predictedLabel": f"{_array(model.classes.values, model.classes.type_name)}[{predicted}]",
+        "prediction": f"{_array(model.classes.as_doubles().tolist(), 'double')}[{predicted}]",
+        "probability": "array(" + ", ".join(f"{one} / ({' + '.join(odds)})" for one in odds) + ")",
+        "rawPrediction": f"array({', '.join(raw)})",
+    }
+    scores = f"struct({', '.join(f'{sql} AS {name}' for name, sql in fields.items())}) AS {quoted(struct)}"
+    return steps.frame.selectExpr("*", scores).drop(*steps.names)
+
+
+class _Steps:
+    """Named intermediate values. A generator computes each stage: the optimiser would copy a projection's
+    expressions into every use and every later filter, and so multiply their size at each stage."""
+
+    def __init__(self, frame: DataFrame, prefix: str) -> None:
+        self.frame, self._prefix = frame, prefix
+        self.names: list[str] = []
+        self._pending: list[str] = []
+
+    def name(self, sql: str) -> str:
+        """Usable after the next `settle`."""
+        self.names.append(f"{self._prefix}_{len(self.names)}")
+        self._pending.append(f"{sql} AS {quoted(self.names[-1])}")
+        return quoted(self.names[-1])
+
+    def settle(self) -> None:
+        if self._pending:
+            self.frame = self.frame.selectExpr("*", f"inline(array(struct({', '.join(self._pending)})))")
+        self._pending = []
+
+    def each(self, expressions: Iterable[str]) -> list[str]:
+        names = list(map(self.name, expressions))
+        self.settle()
+        return names
+
+
+def _gaussians(steps: _Steps, part: Part, names: Mapping[str, str]) -> Iterable[list[str]]:
+    table = part.table
+    for place, used in enumerate(table.used):
+        cell = f"coalesce(double({names[part.context.group.columns[used]]}), {_double(np.nan)})"
+        x = steps.name(f"nanvl({cell} + {cell} * 0D, 0D)")  # ∞ · 0 is NaN too
+        there = steps.name(f"nanvl(1D + {cell} * 0D, 0D)")
+        numbers = (map(_double, values[:, place]) for values in (table.mean, table.scale, table.log_peak))
+        yield [
+            f"({there} * {peak} - {_squared(f'({x} - {mean}) * {there} * {scale}')})"
+            for mean, scale, peak in zip(*numbers, strict=True)
+        ]
+
+
+def _category(steps: _Steps, part: Part, names: Mapping[str, str]) -> Iterable[list[str]]:
+    """A value's row is found through a collision-free hash table and one exact comparison."""
+    values, cell = part.table.terms.to_pylist(), f"string({names[part.context.group.columns[0]]})"
+    hashing = f"SELECT transform({_array(values, 'string')}, value -> xxhash64(value)) FROM VALUES (0)"
+    hashes = np.array(steps.frame.sparkSession.sql(hashing).collect()[0][0], np.int64)
+    shift, mask = next(
+        (shift, 2**bits - 1)
+        for bits in count(1)
+        for shift in range(64 - bits)
+        if np.bincount(hashes >> shift & 2**bits - 1).max() == 1
+    )
+    slots = np.zeros(mask + 1, int)
+    slots[hashes >> shift & mask] = range(len(values))
+    number = f"{_array(slots.tolist(), 'int')}[int(shiftright(xxhash64({cell}), {shift}) & {mask})]"
+    row = steps.name(f"coalesce(({number} + 1) * int({_array(values, 'string')}[{number}] <=> {cell}), 0)")
+    weights = part.table.weights.by_term()
+    yield [f"{_array([0.0, *by_value], 'double')}[{row}]" for by_value in weights.T.tolist()]
+
+
+def _squared(sql: str) -> str:
+    return f"({sql}) * ({sql})"
+
+
+def _double(value: float) -> str:
+    return f"{float(value)!r}D" if np.isfinite(value) else f"coalesce(double('{value}'), 0D)"  # typed as never null
+
+
+def _array(items: list[Any], item_type: str) -> str:
+    """An array that the optimiser folds to a literal. In hexadecimal, no value can be taken for SQL."""
+    return f"from_json(string(X'{json.dumps(items).encode().hex()}'), 'array<{item_type}>')"

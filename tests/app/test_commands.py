@@ -1,0 +1,142 @@
+import os
+
+import pyarrow.parquet as pq
+import pytest
+from chispa import assert_df_equality
+from numpy.testing import assert_allclose
+
+import spark_nb
+from spark_nb.spark import storing
+from spark_nb.store.files import LocalFiles
+from spark_nb.store.versions import Store
+from tests.helpers import TICKET_FLAGS, TICKET_SETTINGS, TICKETS, assert_same_summary, learn
+
+pytestmark = pytest.mark.usefixtures("spark")
+
+
+def test_train_score_and_evaluate(nb, spark, tmp_path):
+    model, output = tmp_path / "a model [1]", tmp_path / "scores [1]"
+    trained = nb.ok("train", "--input", TICKETS, "--where", "split = 'train'", "--model", model, *TICKET_FLAGS)
+    assert (trained["rows_read"], trained["classes"]) == (1200, ["billing", "delivery", "technical"])
+
+    scored = nb.ok("score", "--input", TICKETS, "--model", model, "--output", output)
+    table, local = pq.read_table(TICKETS), spark_nb.load(model)
+    assert (scored["rows_read"], scored["model_id"]) == (1500, trained["model_id"])
+    assert scored["missing_cells"] == {"order_value": table["order_value"].null_count}
+    written = spark.read.parquet(storing.literal(str(output))).orderBy("id")
+    added = ["predicted_label", "confidence", "probabilities", "model_id"]
+    assert written.columns == table.column_names + added
+    assert_df_equality(written.drop(*added), spark.read.parquet(str(TICKETS)))
+    rows, expected = written.collect(), local.predict_proba(table)
+    assert [row.predicted_label for row in rows] == local.predict(table).tolist()
+    assert_allclose([[row.probabilities[label] for label in local.classes] for row in rows], expected, rtol=1e-12)
+    assert_allclose([row.confidence for row in rows], expected.max(axis=1), rtol=1e-12)
+
+    outcome = nb.run("evaluate", "--input", output, "--model", model)
+    accuracy = sum(row.predicted_label == row.team for row in rows) / 1500
+    assert outcome.report["accuracy"] == accuracy > 0.9
+    assert f"{accuracy:.4f}" in outcome.out
+    assert {"macro_f1", "log_loss", "ece", "per_class", "confusion"} <= outcome.report.keys()
+
+    again = ["score", "--input", output, "--model", model, "--output", tmp_path / "again"]
+    assert "--prefix" in nb.refused(*again)
+    nb.ok(
+        *again,
+        "--prefix",
+        "new_",
+        "--keep",
+        "ID",
+        "confidence",
+        "--top-k",
+        "2",
+        "--priors",
+        "billing=0,delivery=0,technical=1",
+    )
+    rescored = pq.read_table(tmp_path / "again")
+    assert rescored.column_names == ["id", "confidence", *(f"new_{name}" for name in added)]
+    assert rescored["new_probabilities"][0].as_py() == [("technical", 1.0), ("billing", 0.0)]
+
+
+@pytest.mark.parametrize("shared_disk", [True, False])
+def test_a_pruned_model_stores_its_unpruned_statistics(nb, tmp_path, monkeypatch, shared_disk):
+    monkeypatch.setattr(storing, "executors_reach", lambda *_: shared_disk)
+    report = nb.ok("train", "--input", TICKETS, "--model", tmp_path / "m [1]", *TICKET_FLAGS, "--vocab-size", "5")
+    version, expected = (
+        Store(LocalFiles(), str(tmp_path / "m [1]")).open(),
+        learn(pq.read_table(TICKETS), **TICKET_SETTINGS, vocab_size=5),
+    )
+    assert report["terms"]["subject"] == 5
+    assert_same_summary(version.knowledge().summary, expected.summary, exactly=True)
+    assert_same_summary(version.knowledge(to_score=True).summary, expected.kept, exactly=True)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--text", "subjet"], "no column 'subjet'; did you mean 'subject'?"),
+        (["--gaussian", "channel"], "'channel' is string"),
+        (["--text", "subject", "--where", "id < 0"], "has no rows"),
+        (["--text", "subject", "--where", "idd < 0"], "the filter 'idd < 0' is not valid"),
+        (["--text", "subject", "--where", "id <"], "the filter 'id <' is not valid"),
+        (["--text", "subject", "--where", "channel > 3"], "cannot be cast"),
+        (["--text", "subject", "--label", "id", "--max-classes", "100"], "--max-classes"),
+    ],
+)
+def test_a_fault_in_the_data_changes_nothing(nb, tmp_path, flags, message):
+    assert message in nb.refused("train", "--input", TICKETS, "--label", "team", "--model", tmp_path / "m", *flags)
+    assert not os.listdir(tmp_path)
+
+
+def test_a_failed_or_empty_run_keeps_the_old_scores(nb, spark, tmp_path):
+    Store(LocalFiles(), str(tmp_path / "m")).add(learn({"id": [1], "label": ["a"]}, poisson=["id"]), "train")
+    spark.range(-1, 5).write.parquet(str(tmp_path / "in"))
+    score = [
+        "score",
+        "--input",
+        tmp_path / "in",
+        "--model",
+        tmp_path / "m",
+        "--output",
+        tmp_path / "out",
+        "--overwrite",
+    ]
+    nb.ok(*score, "--where", "id >= 0")
+    before = pq.read_table(tmp_path / "out")
+    assert "negative count -1" in nb.refused(*score)
+    assert "--allow-empty" in nb.refused(*score, "--where", "false")
+    assert pq.read_table(tmp_path / "out") == before
+    assert sorted(os.listdir(tmp_path)) == ["in", "m", "out"]
+    assert nb.ok(*score, "--where", "id > 9", "--allow-empty")["rows_read"] == 0
+    assert pq.read_table(tmp_path / "out").schema.names == before.schema.names
+
+
+def test_an_empty_folder_is_an_empty_input(nb, model, tmp_path):
+    (tmp_path / "in").mkdir()
+    for command in (["train", *TICKET_FLAGS], ["evaluate"], ["score", "--output", tmp_path / "out"]):
+        assert "has no rows" in nb.refused(*command, "--input", tmp_path / "in", "--model", model)
+        assert nb.ok(*command, "--input", tmp_path / "in", "--model", model, "--allow-empty")["rows_read"] == 0
+    assert Store(LocalFiles(), str(model)).head() == 1
+
+
+def test_an_unreadable_file_is_never_skipped(nb, spark, model, tmp_path):
+    spark.read.parquet(str(TICKETS)).write.parquet(str(tmp_path / "in"))
+    (tmp_path / "in" / "part-9.parquet").write_text("id,subject\n")
+    spark.conf.set("spark.sql.files.ignoreCorruptFiles", "true")
+    try:
+        assert "part-9.parquet" in nb.refused("evaluate", "--input", tmp_path / "in", "--model", model)
+    finally:
+        spark.conf.unset("spark.sql.files.ignoreCorruptFiles")
+
+
+def test_the_gate_publishes_only_a_model_that_passes(nb, model):
+    train = ["train", "--input", TICKETS, "--model", model, "--label", "team", "--validate-on", TICKETS]
+    current = spark_nb.load(model).model_id
+    outcome = nb.run(*train, "--categorical", "day", "--min-macro-f1", "0.8")
+    assert (outcome.status, outcome.report["published"]) == (2, False)
+    assert "below --min-macro-f1 0.8" in outcome.err
+    assert "has no rows" in nb.refused(*train, "--text", "subject", "--validate-where", "false", "--allow-empty")
+    assert os.listdir(model / "versions") == [current]
+    passed = nb.ok(*train, "--text", "subject", "--min-accuracy", "0.8")
+    assert passed["validation"]["accuracy"] > 0.8
+    assert spark_nb.load(model).model_id == passed["model_id"]
+    assert nb.ok("evaluate", "--input", TICKETS, "--model", model, "--model-version", current)["model_id"] == current

@@ -1,0 +1,132 @@
+"""Training with no JVM, random tables, and plain reference implementations."""
+
+import os
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+import regex
+from numpy.testing import assert_allclose
+
+from spark_nb.core import stats
+from spark_nb.core.knowledge import Knowledge
+from spark_nb.core.labels import LABEL_TYPES
+from spark_nb.core.spec import Spec
+from spark_nb.core.summary import Summary
+from spark_nb.core.training import summarise
+from spark_nb.local import LocalModel
+
+ROOT = Path(__file__).parents[1]
+TICKETS = ROOT / "data_samples" / "tickets.parquet"
+MESSAGES = ROOT / "data_samples" / "messages.parquet"
+TICKET_FLAGS = ["--label", "team", "--text", "subject", "--categorical", "channel", "--gaussian", "order_value"]
+TICKET_SETTINGS = {"label": "team", "text": ["subject"], "categorical": ["channel"], "gaussian": ["order_value"]}
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_ALONE = rf"[[[{_UNSPACED}]&&[\p{{L}}\p{{N}}]]\p{{So}}]"
+_TOKEN = regex.compile(rf"(?V1){_ALONE}\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}_]--{_ALONE}]+")
+
+# For each family, and each kind of column that it takes: settings for the columns of `random_table`.
+SETUPS = {
+    "multinomial": {"text": ["text"]},
+    "multinomial-bigrams": {"text": ["text", "tokens"], "ngrams": 2, "term_weight": "lognorm"},
+    "multinomial-pruned": {"text": ["text"], "min_df": 2, "vocab_size": 6, "term_weight": "binary"},
+    "multinomial-vector": {"features": "vector"},
+    "bernoulli": {"text": ["text"], "model_type": "bernoulli"},
+    "bernoulli-vector": {"features": "vector", "model_type": "bernoulli"},
+    "complement": {"text": ["text"], "features": "vector", "model_type": "complement"},
+    "categorical": {"categorical": ["colour", "count"]},
+    "gaussian": {"gaussian": ["size", "count"], "variance": "sample"},
+    "gaussian-vector": {"features": "vector", "model_type": "gaussian"},
+    "poisson": {"poisson": ["count"]},
+    "mixed": {"text": ["text"], "categorical": ["colour"], "gaussian": ["size"], "poisson": ["count"]},
+}
+
+
+def lacking(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def plain_tokens(text):
+    return _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
+def learn(*partitions, batches=("batch",), **settings):
+    """Each partition is counted apart, and its statistics go through the wire format before they merge."""
+    tables = [part if isinstance(part, pa.Table) else pa.table(part) for part in partitions]
+    spec = Spec(**settings)
+    label_type = next(name for name, dtype in LABEL_TYPES.items() if dtype == tables[0][spec.label].type)
+    parts = [(key, stats.unpack(stats.pack(part))) for table in tables for key, part in summarise([table], spec)]
+    return Knowledge(spec, Summary.of_parts(label_type, parts), tuple(batches))
+
+
+def fit(*partitions, **settings):
+    return LocalModel(learn(*partitions, **settings))
+
+
+def random_table(seed, rows=60):
+    """Every kind of column, each with missing cells."""
+    random = np.random.default_rng(seed)
+    words = ["win", "money", "meeting", "notes", "Internationalisation", "naïve", "我", "爱", "🙂", "x" * 30, "a", "b"]
+    classes = random.integers(0, 3, rows)
+
+    def some(values):
+        return [None if random.random() < 0.1 else value for value in values]
+
+    tokens = [[words[(k + random.geometric(0.3)) % 12] for _ in range(random.integers(0, 8))] for k in classes]
+    return pa.table(
+        {
+            "label": pa.array(some(["abc"[k] for k in classes]), pa.string()),
+            "text": pa.array(some([" ".join(row) for row in tokens]), pa.string()),
+            "tokens": pa.array(some(tokens), pa.list_(pa.string())),
+            "colour": pa.array(some([["red", "green", "", "blue"][k + random.integers(2)] for k in classes]), "string"),
+            "size": pa.array(some(random.normal(classes, 2)), pa.float64()),
+            "count": pa.array(some(random.poisson(1 + classes)), pa.int64()),
+            "vector": pa.array(
+                some([some(random.poisson([k, 1, 2 - k, 0]) * 1.0) for k in classes]), pa.list_(pa.float64())
+            ),
+            "weight": random.integers(0, 4, rows) * 1.0,
+        }
+    )
+
+
+def split_randomly(table, seed, parts):
+    owner = np.random.default_rng(seed).integers(0, parts, len(table))
+    shuffled = table.take(np.random.default_rng(seed).permutation(len(table)))
+    return [shuffled.filter(owner == part) for part in range(parts)]
+
+
+def cells_of(counts):
+    cells, terms = counts.cells.tocoo(), counts.terms.to_pylist()
+    found = {(terms[t], counts.classes[k]): value for t, k, value in zip(cells.row, cells.col, cells.data, strict=True)}
+    return found | {(None, label): rows for label, rows in zip(counts.classes, counts.rows, strict=True) if rows}
+
+
+def assert_same_statistic(one, other, exactly=False):
+    if isinstance(one, stats.Counts):
+        assert cells_of(one) == (cells_of(other) if exactly else pytest.approx(cells_of(other), rel=1e-9))
+        assert one.width == other.width
+    elif isinstance(one, stats.Moments):
+        assert sorted(one.classes) == sorted(other.classes)
+        other = other.aligned(one.classes)
+        for name in ("weight", "mean", "squares", "low", "high"):
+            assert_allclose(getattr(one, name), getattr(other, name), rtol=1e-9, atol=1e-12)
+    else:
+        assert sorted(map(str, one.to_arrow().to_pylist())) == sorted(map(str, other.to_arrow().to_pylist()))
+
+
+def assert_same_summary(one, other, exactly=False):
+    assert one.statistics.keys() == other.statistics.keys()
+    for key, statistic in one.statistics.items():
+        assert_same_statistic(statistic, other.statistics[key], exactly)
+
+
+def assert_same_scores(one, other, rows):
+    assert one.classes == other.classes
+    assert_allclose(one.predict_proba(rows), other.predict_proba(rows), rtol=1e-9, atol=1e-12)
+
+
+def probabilities(frame):
+    return np.array([row[0].toArray() for row in frame.select("probability").collect()])

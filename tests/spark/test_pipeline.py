@@ -1,0 +1,133 @@
+"""What Spark adds to the core: partitions, shards, column types and names, and the short cuts in the JVM."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from chispa import assert_column_equality, assert_df_equality
+from numpy.testing import assert_allclose
+from pyspark.sql import functions as F
+
+from spark_nb import InputError, NaiveBayes
+from spark_nb.core import stats
+from spark_nb.core.spec import Spec
+from spark_nb.local import LocalModel
+from spark_nb.spark import blocks, coding, training
+from spark_nb.spark.columns import Inputs
+from tests.helpers import SETUPS, assert_same_statistic, assert_same_summary, learn, probabilities, random_table
+
+
+@pytest.mark.parametrize(
+    ("name", "partitions"), [("mixed", 1), ("mixed", 7), ("complement", 3), ("gaussian-vector", 3)]
+)
+def test_any_partitioning_gives_the_statistics_of_one_pass(spark, name, partitions):
+    table, setup = random_table(0, 300), SETUPS[name] | {"weight": "weight"}
+    rows = spark.sparkContext.parallelize([tuple(row.values()) for row in table.to_pylist()], partitions)
+    frame = spark.createDataFrame(rows, spark.createDataFrame(table).schema)  # of unknown size, so never coalesced
+    assert_same_summary(training.fit(frame, Spec(**setup)).summary, learn(table, **setup).summary, exactly=True)
+
+
+def test_one_scan_trains_all_columns(spark):
+    seen = spark.sparkContext.accumulator(0)
+    counted = F.udf(lambda text: seen.add(1) or text)
+    frame = spark.createDataFrame(random_table(1)).withColumn("text", counted("text"))
+    training.fit(frame, Spec(**SETUPS["mixed"], min_df=2))
+    assert seen.value == 60
+
+
+def test_a_pile_of_blocks_is_merged_before_it_grows_long():
+    parts = [learn(random_table(seed, 20), text=["text"]).summary.statistics["text:text"] for seed in range(3)] * 100
+    pile = []
+    for part in parts:
+        pile = blocks.combine(pile, [stats.pack(part)])
+    assert len(pile) < 100
+    assert_same_statistic(stats.merge(list(map(stats.unpack, pile))), stats.merge(parts), exactly=True)
+
+
+@pytest.mark.parametrize("pruning", [{"min_df": 0.05}, {"vocab_size": 40, "min_df": 2}])
+def test_pruning_on_the_executors_equals_pruning_in_one_process(spark, pruning):
+    table, setup = random_table(2, 200), {"text": ["text", "tokens"], "ngrams": 2, **pruning}
+    with training.count(spark.createDataFrame(table), Spec(**setup)) as merged:
+        assert_same_summary(merged.collect_pruned(), learn(table, **setup).kept, exactly=True)
+
+
+def test_past_the_size_limit_fit_keeps_only_the_pruned_statistics(spark):
+    frame = spark.range(40_000).selectExpr("id % 2 AS label", "concat('common', id % 2, ' rare', id) AS text")
+    with pytest.raises(InputError, match=r"limit is 1; set minDF"):
+        NaiveBayes(textCols=["text"], maxTableMB=1).fit(frame)
+    model = NaiveBayes(textCols=["text"], maxTableMB=1, minDF=2).fit(frame)
+    assert model.evaluate(frame)["accuracy"] == 1
+    with pytest.raises(InputError, match="only its pruned statistics"):
+        model.transform(frame, {model.minDF: 1})
+
+
+def test_odd_column_names_work(spark):
+    frame = spark.createDataFrame([("x", 1.0, "a", 0, 0), ("y", 5.0, "b", 0, 0)], ["a.b", "c`d e", "Label", "z", "z"])
+    scored = NaiveBayes(textCols=["a.b"], gaussianCols=["c`d e"]).fit(frame).transform(frame)
+    assert scored.columns == [*frame.columns, "predictedLabel", "prediction", "probability", "rawPrediction"]
+    assert_column_equality(scored, "Label", "predictedLabel")
+
+
+def test_every_ordinary_type_is_read(spark):
+    numbers = ["tinyint", "bigint", "float", "decimal(9,2)", "decimal(38,10)", "boolean"]
+    others = [
+        "date_add(date'2026-01-01', n)",
+        "timestamp_seconds(n)",
+        "timestamp_ntz'2026-01-01' + make_dt_interval(n)",
+    ]
+    others += ["make_dt_interval(n)", "binary(string(n))", "string(n)"]
+    casts = [f"cast(n AS {dtype})" for dtype in numbers]
+    base = spark.range(8).selectExpr("int(id % 2) AS label", "int(nullif(id % 2 * (1 + id % 3), 2)) AS n")
+    for role, expressions in (("gaussianCols", casts), ("categoricalCols", casts + others)):
+        frame = base.selectExpr("label", "null AS void", *(f"{sql} AS x{i}" for i, sql in enumerate(expressions)))
+        plain = base.selectExpr(
+            "label", *(f"{'sign(n)' if 'boolean' in sql else 'n'} AS x{i}" for i, sql in enumerate(expressions))
+        )
+        found = NaiveBayes(**{role: frame.columns[1:]}).fit(frame).transform(frame)
+        expected = LocalModel(learn(plain.toArrow(), **{role.removesuffix("Cols"): plain.columns[1:]}))
+        assert_allclose(probabilities(found), expected.predict_proba(plain.toArrow()), rtol=1e-9)
+
+
+def test_invalid_utf8_is_repaired_and_counted(spark):
+    frame = spark.sql("SELECT label, string(t) AS t FROM VALUES ('a', X'6F6BFF'), ('b', X'6E6F') AS rows(label, t)")
+    model = NaiveBayes(textCols=["t"]).fit(frame)
+    assert model.summary["invalid_utf8_rows"] == {"t": 1}
+    assert sorted(model._learned.summary.statistics["text:t"].terms.to_pylist()) == ["no", "ok", "\ufffd"]
+    assert_column_equality(model.transform(frame).drop("t"), "label", "predictedLabel")
+
+
+def test_a_fault_in_a_worker_arrives_as_an_input_error(spark):
+    with pytest.raises(InputError, match=r"^column 'id' holds the negative count -1;"):
+        NaiveBayes(poissonCols=["id"]).fit(spark.range(-1, 3).withColumn("label", F.lit("a")))
+
+
+def test_categories_grouped_in_the_jvm_give_the_same_statistics(spark):
+    table = random_table(3, 300).select(["label", "colour", "count"])
+    raw = pa.array([b"\xff", b"\xfe", b"fine"] * 100).view(pa.string())
+    frame = spark.createDataFrame(table.append_column("raw", raw.view(pa.binary()))).withColumn(
+        "raw", F.col("raw").cast("string")
+    )
+    spec = Spec(categorical=["colour", "count", "raw"])
+    assert training._only_plain_categories(Inputs.of(frame, spec, "label", "weight"), spec)
+    expected = learn(table.append_column("raw", raw), categorical=spec.categorical)
+    assert_same_summary(training.fit(frame, spec).summary, expected.summary, exactly=True)
+
+
+def test_categories_coded_in_the_jvm_score_the_same(spark, monkeypatch):
+    random, odd = np.random.default_rng(0), ["", " ", "it's", '"', "\\", "${x}", "\0", "é", "🙂"]
+    sizes = {f"c{i}": size for i, size in enumerate([1, 2, 9, 20, 254, 255, 5, 5, 5, 5])}
+    values = [*odd, *map(str, range(300))]
+
+    def rows(count, more):
+        columns = {
+            name: [[*values[: size + more], None][i % (size + more + 1)] for i in random.permutation(count)]
+            for name, size in sizes.items()
+        }
+        return spark.createDataFrame(
+            pa.table(columns | {"x": random.random(count), "label": random.integers(0, 3, count)})
+        )
+
+    model, requests = NaiveBayes(categoricalCols=list(sizes), gaussianCols=["x"]).fit(rows(600, 0)), rows(300, 2)
+    expected = model.transform(requests)
+    monkeypatch.setattr(coding, "WORTHWHILE_BYTES", 0)
+    assert coding.Coding.of(requests, Inputs.of(requests, model._spec()), model._learned.model).plain == ["c5", "x"]
+    assert_df_equality(model.transform(requests), expected)
