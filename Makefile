@@ -12,7 +12,7 @@ demo: .venv/.spark
 	$(BIN)/spark-nb evaluate --input data_samples/tickets.parquet --where "split = 'test'" --model out/tickets-model
 
 test: .venv/.dev
-	$(BIN)/python -m pytest --ignore tests/integration
+	$(BIN)/python -m pytest
 
 test-integration: .venv/.dev .cache/jars/.done .venv-airflow/.done .venv-s3/.done dist
 	$(BIN)/python -m pytest tests/integration

@@ -4,7 +4,6 @@ import os
 from typing import Any
 
 from pyspark.ml import Estimator, Model
-from pyspark.ml.functions import array_to_vector
 from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable, MLReadable, MLWritable
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -13,7 +12,7 @@ from spark_nb.core.knowledge import Knowledge, new_id
 from spark_nb.core.revising import revised
 from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError
-from spark_nb.spark import inlining, scoring, training
+from spark_nb.spark import compat, inlining, scoring, training
 from spark_nb.spark.columns import Inputs, quoted
 from spark_nb.spark.params import OUTPUT_COLUMNS, NaiveBayesParams
 from spark_nb.spark.persistence import ModelReader, ModelWriter
@@ -95,7 +94,9 @@ class NaiveBayesModel(Model, NaiveBayesParams, MLReadable["NaiveBayesModel"], ML
         added = []
         for field, name in names.items():
             column = F.col(quoted(struct))[field]
-            added.append((array_to_vector(column) if field in ("probability", "rawPrediction") else column).alias(name))
+            if field in ("probability", "rawPrediction"):
+                column = compat.as_vector(dataset.sparkSession, column)
+            added.append(column.alias(name))
         return scored.select("*", *added).drop(struct)
 
     def _knowledge(self) -> Knowledge:

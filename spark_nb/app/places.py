@@ -24,6 +24,13 @@ class Place(NamedTuple):
         """What is in the folder, less what Spark's readers pass over."""
         return [name for name in self.files.names(self.path) if name[0] != "." and (name[0] != "_" or "=" in name)]
 
+    def first_file(self) -> str:
+        """The path itself, or some data file below it. Empty if there is none."""
+        if not self.files.is_folder(self.path):
+            return self.path
+        inner = (self._replace(path=f"{self.path}/{name}") for name in self.names())
+        return next(filter(None, (place.first_file() for place in inner)), "")
+
     def lake_table(self) -> tuple[str, str] | None:
         """The format and the root of the table that this path is, or lies in."""
         for folder in (self.path, *parents(self.path)):

@@ -28,17 +28,20 @@ class ScoringJob:
     def __init__(self, run: Run, spec: Spec, also_read: list[str] | None = None) -> None:
         args = run.args
         self._run, self._spec = run, spec
-        self.source: Source = sources.read(run, args.input, args.where, args.partition)
+        try:
+            self.source: Source = sources.read(run, args.input, args.where, args.partition)
+            self._kept = self._kept_columns(self.source.frame)
+        except NoRows:
+            if not args.allow_empty:
+                raise
+            self.source = sources.without_files(run, args.input, spec.feature_columns, args.partition)
+            self._kept = self.source.part.columns
         Inputs.of(self.source.frame, spec)
-        self._kept = self._kept_columns(self.source.frame)
         self._sink: Sink = open_sink(run, self.source.part, self.source.folders + (also_read or []))
 
     def publish(self, model: Model, model_id: str) -> dict[str, Any]:
-        args, frame, struct = (
-            self._run.args,
-            in_few_partitions(self.source.frame),
-            f"scores_{new_id()}".replace("-", "_"),
-        )
+        args, frame = self._run.args, in_few_partitions(self.source.frame)
+        struct = f"scores_{new_id()}".replace("-", "_")
         outputs = {
             "predicted_label": scoring.predicted_label(model),
             "confidence": scoring.CONFIDENCE,

@@ -39,7 +39,9 @@ def session(name: str, master: str | None, conf: Mapping[str, str], catalog: boo
 
     from spark_nb.spark import compat
 
-    if running := SparkSession.getActiveSession():
+    for logger in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):  # they print each error with its stack
+        compat.silence(logger)
+    if running := compat.running_session():
         yield running
         return
     if not submitted():

@@ -2,13 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import unquote
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from spark_nb.app import catalog
@@ -52,6 +53,13 @@ def read(run: Run, name: str, where: str | None, partition: Mapping[str, str] | 
     return replace(source, frame=frame, facts=facts, part=part)
 
 
+def without_files(run: Run, name: str, features: Sequence[str], partition: Mapping[str, str]) -> Source:
+    """What stands for an input that has no file, and so no schema either."""
+    columns = {column: F.lit(None) for column in features} | {key: F.lit(text) for key, text in partition.items()}
+    frame = run.spark.range(0).select(*(value.alias(column) for column, value in columns.items()))
+    return Source(frame, {"name": name}, [run.place(name).path], Slice.of(frame, partition))
+
+
 def _table(run: Run, argument: str) -> Source:
     spark, name, options = run.spark, catalog.table_name(argument), run.args.read_option
     info = catalog.describe(spark, name)
@@ -71,7 +79,7 @@ def _path(run: Run, name: str) -> Source:
         kind = _check_lake_root(spark, place, *lake)
         pin, facts = _pinned(spark, kind, f"delta.{quoted(uri)}" if kind == "delta" else uri, options, by_path=True)
         return Source(spark.read.format(kind).options(**options, **pin).load(uri), facts, [place.path])
-    kind = run.args.format or ("orc" if any(n.endswith(".orc") for n in [name, *place.names()[:1]]) else "parquet")
+    kind = run.args.format or ("orc" if place.first_file().endswith(".orc") else "parquet")
     if kind not in ("parquet", "orc"):
         raise InputError(f"{name} is not a table in {kind} format; check the path, or drop --format")
     if publishing.interrupted(place.files, place.path):

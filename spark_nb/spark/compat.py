@@ -4,7 +4,10 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
+from py4j.protocol import Py4JError
 from pyspark import SparkConf, SparkContext
+from pyspark.errors import PySparkRuntimeError
+from pyspark.ml.functions import array_to_vector
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
@@ -41,6 +44,44 @@ def batch_udf(function: Callable[[Batches], Iterator[pa.StructArray]], result: S
         return function(batch if isinstance(batch, tuple) else (batch,) for batch in lightly(batches))
 
     return F.arrow_udf(score, result)  # type: ignore[call-overload]
+
+
+def as_vector(spark: SparkSession, doubles: Column) -> Column:
+    """An array of doubles as a dense Vector.
+
+    `array_to_vector` builds JVM objects for each row, which takes as long as scoring a narrow table. A Vector is
+    stored as a struct, so where Catalyst's classes are as in Spark 4, the struct is only given the Vector's type.
+    """
+    stored = F.struct(
+        F.lit(1).cast("byte").alias("type"),
+        F.lit(None).cast("int").alias("size"),
+        F.lit(None).cast("array<int>").alias("indices"),
+        doubles.alias("values"),
+    )
+    try:
+        jvm: Any = spark._jvm
+        sql, sequence = jvm.org.apache.spark.sql, jvm.PythonUtils.toSeq
+        identity = jvm.java.lang.Class.forName("java.util.Objects"), jvm.org.apache.spark.ml.linalg.VectorUDT()
+        arguments = sequence([sql.classic.ExpressionUtils.expression(stored._jc)])
+        retyped = sql.catalyst.expressions.objects.StaticInvoke(
+            *identity, "requireNonNull", arguments, sequence([]), True, True, True, jvm.scala.Option.empty()
+        )
+        return Column(sql.classic.ExpressionUtils.column(retyped))
+    except (Py4JError, TypeError):
+        return array_to_vector(doubles)
+
+
+def running_session() -> SparkSession | None:
+    try:
+        return SparkSession.active()
+    except PySparkRuntimeError:
+        return None
+
+
+def silence(logger: str) -> None:
+    from pyspark.logger import PySparkLogger
+
+    PySparkLogger.getLogger(logger).disabled = True
 
 
 def launch(conf: Mapping[str, str]) -> dict[str, str]:

@@ -18,7 +18,7 @@ from spark_nb.core.posterior import FLOOR, TIE
 from spark_nb.core.scoring import Part
 from spark_nb.spark.columns import Inputs, is_large, quoted, spelled_as_in_python
 
-_MOST_WEIGHTS = 60  # columns × classes; past this the generated method is too long for the JVM to compile well
+_MOST_WEIGHTS = 60  # columns × classes; past this the UDF is the faster
 _MOST_VALUES = 256
 
 
@@ -50,12 +50,16 @@ def with_scores(frame: DataFrame, inputs: Inputs, model: Model, struct: str) -> 
         for by_class in terms:
             for total, term in zip(sums, by_class, strict=True):
                 total.append(term)
-    steps.settle()
+    steps.each([])
+    # Spark compiles a whole stage into one method, and the JVM only interprets a method of over 8,000 bytes.
+    # A lambda keeps the long sums out of the stage, so that their code is split.
+    sums[0].append(f"transform(array({next(iter(names.values()))}), cell -> 0D)[0]")
     joint = steps.each(" + ".join(total) for total in sums)
     (top,) = steps.each([f"greatest({', '.join(joint)})"])
     prior = model.log_prior - model.log_prior.max()
-    relative = steps.each(f"if({top} > {_double(-np.inf)}, {joint[k]} - {top}, {_double(prior[k])})" for k in classes)
-    odds = steps.each(f"exp({score})" for score in relative)
+    gaps = [f"if({top} > {_double(-np.inf)}, {joint[k]} - {top}, {_double(prior[k])})" for k in classes]
+    both = steps.each([*gaps, *(f"exp({gap})" for gap in gaps)], last=True)
+    relative, odds = both[: len(gaps)], both[len(gaps) :]
     predicted = f"CASE {' '.join(f'WHEN {odds[k]} >= {_double(1 - TIE)} THEN {k}' for k in classes)} ELSE 0 END"
     raw = [f"greatest({score}, {_double(FLOOR)})" for score in relative]
     if len(raw) == 2:
@@ -71,8 +75,7 @@ def with_scores(frame: DataFrame, inputs: Inputs, model: Model, struct: str) -> 
 
 
 class _Steps:
-    """Named intermediate values. A generator computes each stage: the optimiser would copy a projection's
-    expressions into every use and every later filter, and so multiply their size at each stage."""
+    """Named intermediate values, each computed once."""
 
     def __init__(self, frame: DataFrame, prefix: str) -> None:
         self.frame, self._prefix = frame, prefix
@@ -80,19 +83,17 @@ class _Steps:
         self._pending: list[str] = []
 
     def name(self, sql: str) -> str:
-        """Usable after the next `settle`."""
+        """Usable after the next `each`."""
         self.names.append(f"{self._prefix}_{len(self.names)}")
         self._pending.append(f"{sql} AS {quoted(self.names[-1])}")
         return quoted(self.names[-1])
 
-    def settle(self) -> None:
-        if self._pending:
-            self.frame = self.frame.selectExpr("*", f"inline(array(struct({', '.join(self._pending)})))")
-        self._pending = []
-
-    def each(self, expressions: Iterable[str]) -> list[str]:
+    def each(self, expressions: Iterable[str], last: bool = False) -> list[str]:
+        """The last step is a generator. Through projections alone, the optimiser would copy every expression
+        into each later filter, and multiply their size at each step."""
         names = list(map(self.name, expressions))
-        self.settle()
+        added = [f"inline(array(struct({', '.join(self._pending)})))"] if last else self._pending
+        self.frame, self._pending = self.frame.selectExpr("*", *added), []
         return names
 
 

@@ -99,11 +99,12 @@ class LocalFiles:
         return False
 
     def delete(self, path: str) -> None:
+        # A folder is renamed first, so that no other process can pick it up half deleted.
+        doomed = os.path.join(os.path.dirname(path), f".{os.path.basename(path)}.deleted")
+        shutil.rmtree(doomed, ignore_errors=True)  # what a killed process left
         with suppress(FileNotFoundError):
             if not os.path.isdir(path) or os.path.islink(path):
                 return os.unlink(path)
-            # Renamed first, so that no other process can pick up a half-deleted folder under its name.
-            doomed = _hidden_beside(path)
             os.rename(path, doomed)
             shutil.rmtree(doomed, ignore_errors=True)
 
@@ -146,10 +147,6 @@ class LocalFiles:
         return False
 
 
-def _hidden_beside(path: str) -> str:
-    return os.path.join(os.path.dirname(path), f".{secrets.token_hex(8)}.tmp")
-
-
 def _flush(path: str | Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
@@ -160,7 +157,7 @@ def _flush(path: str | Path) -> None:
 
 @contextmanager
 def _draft(path: str, data: bytes) -> Iterator[str]:
-    draft = Path(_hidden_beside(path))
+    draft = Path(path).with_name(f".{secrets.token_hex(8)}.tmp")
     draft.parent.mkdir(parents=True, exist_ok=True)
     try:
         draft.write_bytes(data)

@@ -11,7 +11,7 @@ from spark_nb import InputError, NaiveBayes
 from spark_nb.core import stats
 from spark_nb.core.spec import Spec
 from spark_nb.local import LocalModel
-from spark_nb.spark import blocks, coding, training
+from spark_nb.spark import blocks, columns, grouping, inlining, training
 from spark_nb.spark.columns import Inputs
 from tests.helpers import SETUPS, assert_same_statistic, assert_same_summary, learn, probabilities, random_table
 
@@ -100,34 +100,38 @@ def test_a_fault_in_a_worker_arrives_as_an_input_error(spark):
         NaiveBayes(poissonCols=["id"]).fit(spark.range(-1, 3).withColumn("label", F.lit("a")))
 
 
-def test_categories_grouped_in_the_jvm_give_the_same_statistics(spark):
-    table = random_table(3, 300).select(["label", "colour", "count"])
-    raw = pa.array([b"\xff", b"\xfe", b"fine"] * 100).view(pa.string())
-    frame = spark.createDataFrame(table.append_column("raw", raw.view(pa.binary()))).withColumn(
-        "raw", F.col("raw").cast("string")
-    )
-    spec = Spec(categorical=["colour", "count", "raw"])
-    assert training._only_plain_categories(Inputs.of(frame, spec, "label", "weight"), spec)
-    expected = learn(table.append_column("raw", raw), categorical=spec.categorical)
+@pytest.mark.parametrize("setup", [{"categorical": ["colour", "count", "raw"]}, {"gaussian": ["size", "count", "odd"]}])
+def test_rows_grouped_in_the_jvm_give_the_same_statistics(spark, monkeypatch, setup):
+    raw = pa.array([b"\xff", b"\xfe", b"fine"] * 100)
+    table = random_table(3, 300).append_column("odd", [[np.nan, np.inf, 1.0, 2.5, -np.inf] * 60])
+    frame = spark.createDataFrame(table.append_column("raw", raw)).withColumn("raw", F.col("raw").cast("string"))
+    monkeypatch.setattr(columns, "LARGE_BYTES", 0)
+    spec = Spec(**setup)
+    inputs = Inputs.of(frame, spec, "label", "weight")
+    assert grouping.condensed(frame, inputs.select(frame), inputs, spec)
+    expected = learn(table.append_column("raw", raw.view(pa.string())), **setup)
     assert_same_summary(training.fit(frame, spec).summary, expected.summary, exactly=True)
 
 
-def test_categories_coded_in_the_jvm_score_the_same(spark, monkeypatch):
+@pytest.mark.parametrize("classes", [2, 5])
+def test_a_table_inlined_as_expressions_scores_as_the_udf_does(spark, monkeypatch, classes):
     random, odd = np.random.default_rng(0), ["", " ", "it's", '"', "\\", "${x}", "\0", "é", "🙂"]
-    sizes = {f"c{i}": size for i, size in enumerate([1, 2, 9, 20, 254, 255, 5, 5, 5, 5])}
-    values = [*odd, *map(str, range(300))]
+    sizes, values = {"c0": 1, "c.1": 9, "c2": 254}, [*odd, *map(str, range(300))]
 
-    def rows(count, more):
-        columns = {
+    def rows(count, more, strange):
+        cells = {
             name: [[*values[: size + more], None][i % (size + more + 1)] for i in random.permutation(count)]
             for name, size in sizes.items()
         }
-        return spark.createDataFrame(
-            pa.table(columns | {"x": random.random(count), "label": random.integers(0, 3, count)})
-        )
+        numbers = {"x": [*strange, *random.random(count - len(strange))], "y": random.integers(0, 9, count)}
+        return spark.createDataFrame(pa.table(cells | numbers | {"label": random.integers(0, classes, count) + 3}))
 
-    model, requests = NaiveBayes(categoricalCols=list(sizes), gaussianCols=["x"]).fit(rows(600, 0)), rows(300, 2)
+    model = NaiveBayes(categoricalCols=list(sizes), gaussianCols=["x", "y"]).fit(rows(600, 0, [None]))
+    requests = rows(300, 2, [None, np.nan, np.inf, -np.inf, 1e200, 50.0])
     expected = model.transform(requests)
-    monkeypatch.setattr(coding, "WORTHWHILE_BYTES", 0)
-    assert coding.Coding.of(requests, Inputs.of(requests, model._spec()), model._learned.model).plain == ["c5", "x"]
-    assert_df_equality(model.transform(requests), expected)
+    monkeypatch.setattr(columns, "LARGE_BYTES", 0)
+    assert inlining.suits(requests, Inputs.of(requests, model._spec()), model._learned.model)
+    found, vectors = model.transform(requests), ["probability", "rawPrediction"]
+    assert_df_equality(found.drop(*vectors), expected.drop(*vectors), ignore_nullable=True, allow_nan_equality=True)
+    for name in vectors:
+        assert_allclose(*(np.array(frame.select(name).collect()) for frame in (found, expected)), 1e-9, 1e-12)

@@ -4,7 +4,6 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
-from pytest import approx
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import train_test_split
 
@@ -27,7 +26,7 @@ def test_six_messages_and_underflow(spark):
     model = messages(spark, spam, ["meeting at noon", "project meeting notes", "lunch meeting notes"])
     found = score_texts(spark, model, "cheap prize money", "money notes win " * 100, "money notes " * 500_000)
     assert len(model._learned.model.parts[0].table.terms) == 13
-    assert found[0, 1] == approx(0.933344, abs=5e-7)
+    assert found[0, 1] == pytest.approx(0.933344, abs=5e-7)
     assert np.isfinite(found).all()
     assert_allclose(found.sum(axis=1), 1)
 
@@ -35,8 +34,8 @@ def test_six_messages_and_underflow(spark):
 def test_four_messages(spark):
     model = messages(spark, ["free money prize", "free prize prize"], ["meeting report hello", "meeting report"])
     joint = model._learned.model.joint(pa.table({"text": ["free prize meeting"]}), Tally())
-    assert joint[0] == approx([-6.788, -5.663], abs=5e-4)
-    assert score_texts(spark, model, "free prize meeting")[0, 1] == approx(0.754963, abs=5e-7)
+    assert joint[0] == pytest.approx([-6.788, -5.663], abs=5e-4)
+    assert score_texts(spark, model, "free prize meeting")[0, 1] == pytest.approx(0.754963, abs=5e-7)
 
 
 def test_base_rate(spark):
@@ -45,7 +44,7 @@ def test_base_rate(spark):
     model = NaiveBayes(categoricalCols=["positive"], smoothing=0).fit(frame)
     for prior, expected in [(0.01, 0.1667), (0.05, 0.5103), (0.20, 0.8319)]:
         scored = model.transform(frame.limit(1), {model.priors: {"sick": prior, "healthy": 1 - prior}})
-        assert probabilities(scored)[0, 1] == approx(expected, abs=5e-5)
+        assert probabilities(scored)[0, 1] == pytest.approx(expected, abs=5e-5)
 
 
 def test_watermelon(spark, datasets):
@@ -60,15 +59,15 @@ def test_watermelon(spark, datasets):
 
     assert model.classes == ["否", "是"]
     factors = np.array([factor(model, **{name: first[name][0].as_py()}) for name in categories + numbers])
-    assert factors[:6] * [9, 8] == approx(np.array([[3, 3], [3, 5], [4, 6], [2, 7], [2, 5], [6, 6]]))
-    assert factors[6:] == approx(np.array([[1.203, 1.959], [0.066, 0.788]]), abs=5e-4)
-    assert np.exp(model._learned.model.joint(first, Tally())[0]) == approx([6.85842e-5, 0.0523787], rel=2e-6)
-    assert probabilities(model.transform(frame.limit(1)))[0, 1] == approx(0.0523787 / (0.0523787 + 6.85842e-5))
+    assert factors[:6] * [9, 8] == pytest.approx(np.array([[3, 3], [3, 5], [4, 6], [2, 7], [2, 5], [6, 6]]))
+    assert factors[6:] == pytest.approx(np.array([[1.203, 1.959], [0.066, 0.788]]), abs=5e-4)
+    assert np.exp(model._learned.model.joint(first, Tally())[0]) == pytest.approx([6.85842e-5, 0.0523787], rel=2e-6)
+    assert probabilities(model.transform(frame.limit(1)))[0, 1] == pytest.approx(0.0523787 / (0.0523787 + 6.85842e-5))
 
     laplace = estimator.fit(frame, {estimator.priorSmoothing: 1})
-    assert np.exp(laplace._learned.model.log_prior[1]) == approx(9 / 19)
-    assert factor(laplace, 色泽="青绿") == approx([4 / 12, 4 / 11])
-    assert factor(laplace, 敲声="清脆")[1] == approx(1 / 11)
+    assert np.exp(laplace._learned.model.log_prior[1]) == pytest.approx(9 / 19)
+    assert factor(laplace, 色泽="青绿") == pytest.approx([4 / 12, 4 / 11])
+    assert factor(laplace, 敲声="清脆")[1] == pytest.approx(1 / 11)
 
 
 @pytest.mark.parametrize(
@@ -83,13 +82,15 @@ def test_breast_cancer(spark, floor, unit, accuracy):
         for x, y in [(x_train, y_train), (x_test, y_test)]
     )
     model = NaiveBayes(modelType="gaussian", varianceFloor=floor).fit(train)
-    assert np.exp(model._learned.model.log_prior) == approx([0.6281, 0.3719], abs=5e-5)
-    assert model.evaluate(test)["accuracy"] == approx(accuracy, abs=5e-5)
+    assert np.exp(model._learned.model.log_prior) == pytest.approx([0.6281, 0.3719], abs=5e-5)
+    assert model.evaluate(test)["accuracy"] == pytest.approx(accuracy, abs=5e-5)
 
 
 def test_poisson(spark):
     model = NaiveBayes(poissonCols=["n"]).fit(
         spark.createDataFrame(zip([1, 2, 4, 5], "aabb", strict=True), ["n", "label"])
     )
-    assert model._learned.model.parts[0].table.rate.ravel() == approx([2, 5])
-    assert probabilities(model.transform(spark.createDataFrame([(3,)], ["n"])))[0, 0] == approx(0.562454, abs=5e-7)
+    assert model._learned.model.parts[0].table.rate.ravel() == pytest.approx([2, 5])
+    assert probabilities(model.transform(spark.createDataFrame([(3,)], ["n"])))[0, 0] == pytest.approx(
+        0.562454, abs=5e-7
+    )

@@ -93,6 +93,7 @@ def test_a_folder_of_other_things_is_left_alone(tmp_path):
 
 def test_loading_and_scoring_import_no_pyspark(store):
     store.add(learn(TABLE, text=["text"]), "train")
-    code = "import sys; sys.modules['pyspark'] = None; import spark_nb; print(spark_nb.load(sys.argv[1]).predict([{'text': 'a'}]))"
+    code = "import sys; sys.modules['pyspark'] = None; import spark_nb; "
+    code += "print(spark_nb.load(sys.argv[1]).predict([{'text': 'a'}]))"
     found = subprocess.run([sys.executable, "-c", code, store.root], capture_output=True, text=True, check=True)
     assert found.stdout.strip() == str(spark_nb.load(store.root).predict([{"text": "a"}]))

@@ -31,6 +31,8 @@ class FolderSink:
         if not table.files.is_folder(table.path) and table.files.exists(table.path):
             raise InputError(f"--output {table.path} is a file, and the scores need a folder; choose another path")
         neighbour = _neighbour(table, folders)
+        if folders:
+            _any_file(target, 0)  # a slice that has slices of its own is refused
         found = "orc" if (neighbour or "".join([table.path, *target.names()[:1]])).endswith(".orc") else "parquet"
         return cls(spark, target, part, found if neighbour else asked or found, table.path, neighbour)
 
@@ -57,6 +59,9 @@ class FolderSink:
                     f"{tally.rows('rows_read'):,} rows were scored, but {found:,} arrived at {aside}; "
                     "the output must be on storage that the driver and all executors share"
                 )
+            if self.part and not found:  # a file with no rows could still decide the table's schema
+                for name in Place(files, aside).names():
+                    files.delete(f"{aside}/{name}")
         return tally
 
 

@@ -145,7 +145,7 @@ def stable_hash(strings: pa.Array) -> Keys:
         hashes ^= Spans(data, starts + skipped, lengths).heads()
         hashes *= GOLDEN
         hashes ^= hashes >> np.uint64(32)
-    return hashes
+    return hashes * GOLDEN >> np.uint64(32)
 
 
 def _pair(kind: int, first: Ints, second: Ints) -> Keys:
