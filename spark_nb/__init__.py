@@ -7,12 +7,12 @@ from spark_nb.errors import InputError
 
 if TYPE_CHECKING:
     from spark_nb.local import LocalModel, load
-    from spark_nb.ml import NaiveBayes, NaiveBayesModel
+    from spark_nb.ml import NaiveBayes, NaiveBayesModel, learn_into
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "LocalModel", "NaiveBayes", "NaiveBayesModel", "load"]
+__all__ = ["InputError", "LocalModel", "NaiveBayes", "NaiveBayesModel", "learn_into", "load"]
 
-_HOMES = {"NaiveBayes": "ml", "NaiveBayesModel": "ml", "LocalModel": "local", "load": "local"}
+_HOMES = {"NaiveBayes": "ml", "NaiveBayesModel": "ml", "learn_into": "ml", "LocalModel": "local", "load": "local"}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from numpy.typing import NDArray
 
 from spark_nb.core.arrays import Floats
 from spark_nb.core.columns.schema import check_type, locate, roles
+from spark_nb.core.explanation import explained
 from spark_nb.core.knowledge import Knowledge
+from spark_nb.core.plain import PlainRows
 from spark_nb.core.posterior import Posterior
 from spark_nb.core.stats import Tally
 from spark_nb.errors import InputError
@@ -33,19 +36,42 @@ class LocalModel:
         self.model_id = knowledge.model_id
         self.classes = list(self._model.classes.values)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_plain"}
+
     def predict(self, rows: Any) -> NDArray[Any]:
         """The predicted label of each row."""
+        if one := self._of_one_row(rows):
+            return self._labels.take(one.predicted)
         return np.concatenate([self._labels[:0], *(self._labels[p.predicted] for p in self._posteriors(rows))])
 
     def predict_proba(self, rows: Any) -> Floats:
         """Rows × classes, in the order of `classes`."""
+        if one := self._of_one_row(rows):
+            return one.probability
         return np.concatenate([np.empty((0, len(self.classes))), *(p.probability for p in self._posteriors(rows))])
 
+    def explain(self, rows: Any, count: int = 5) -> list[list[dict[str, Any]]]:
+        """For each row, the `count` weightiest features, the prior and the rest, as `score --explain` gives them."""
+        posteriors = explained(self._model, self._table(rows), Tally(), count)
+        return [row for p in posteriors if p.explanation is not None for row in p.explanation.to_pylist()]
+
+    @cached_property
+    def _plain(self) -> PlainRows:
+        return PlainRows(self._model)
+
+    def _of_one_row(self, rows: Any) -> Posterior | None:
+        one = type(rows) is list and len(rows) == 1 and type(rows[0]) is dict
+        return self._plain.posterior(rows[0]) if one else None
+
     def _posteriors(self, rows: Any) -> Iterator[Posterior]:
+        return self._model.posteriors(self._table(rows), Tally())
+
+    def _table(self, rows: Any) -> pa.Table:
         if isinstance(rows, str | Mapping):
             raise InputError("rows must be a table or a list of dicts; wrap one row as [{column: value}]")
         if not len(rows):
-            return iter(())
+            return pa.table({})
         columns = {}
         for name, cells in zip(self._roles, _cells(rows, list(self._roles)), strict=True):
             column = columns[name] = _as_arrow(cells, name)
@@ -54,7 +80,7 @@ class LocalModel:
                 columns[name] = pa.nulls(len(column))
             else:
                 check_type(name, role, column.type, str(column.type), self._model.spec)
-        return self._model.posteriors(pa.table(columns), Tally())
+        return pa.table(columns)
 
 
 def _cells(rows: Any, wanted: list[str]) -> list[Any]:

@@ -13,9 +13,10 @@ from numpy.testing import assert_allclose
 from spark_nb.core import stats
 from spark_nb.core.knowledge import Knowledge
 from spark_nb.core.labels import LABEL_TYPES
+from spark_nb.core.lineage import Lineage
 from spark_nb.core.spec import Spec
 from spark_nb.core.summary import Summary
-from spark_nb.core.training import summarise
+from spark_nb.core.training import first_scan, summarise
 from spark_nb.local import LocalModel
 
 ROOT = Path(__file__).parents[1]
@@ -33,6 +34,7 @@ SETUPS = {
     "multinomial": {"text": ["text"]},
     "multinomial-bigrams": {"text": ["text", "tokens"], "ngrams": 2, "term_weight": "lognorm"},
     "multinomial-pruned": {"text": ["text"], "min_df": 2, "vocab_size": 6, "term_weight": "binary"},
+    "multinomial-tfidf": {"text": ["text"], "term_weight": "tfidf", "min_df": 2},
     "multinomial-vector": {"features": "vector"},
     "bernoulli": {"text": ["text"], "model_type": "bernoulli"},
     "bernoulli-vector": {"features": "vector", "model_type": "bernoulli"},
@@ -58,8 +60,9 @@ def learn(*partitions, batches=("batch",), **settings):
     tables = [part if isinstance(part, pa.Table) else pa.table(part) for part in partitions]
     spec = Spec(**settings)
     label_type = next(name for name, dtype in LABEL_TYPES.items() if dtype == tables[0][spec.label].type)
-    parts = [(key, stats.unpack(stats.pack(part))) for table in tables for key, part in summarise([table], spec)]
-    return Knowledge(spec, Summary.of_parts(label_type, parts), tuple(batches))
+    first = learn(*tables, **settings | {"term_weight": "count"}).kept if first_scan(spec) else None
+    parts = [(key, stats.unpack(stats.pack(part))) for table in tables for key, part in summarise([table], spec, first)]
+    return Knowledge(spec, Summary.of_parts(label_type, parts), Lineage(tuple(batches)))
 
 
 def fit(*partitions, **settings):

@@ -65,9 +65,10 @@ class Run(ExitStack):
             if not session.submitted():
                 console.log("Starting Spark")
             self._spark = self.enter_context(starting)
-            self._secrets.learn(self._spark.sparkContext.getConf().getAll())
+            from spark_nb.spark import compat
             from spark_nb.spark.failures import input_errors
 
+            self._secrets.learn(compat.settings(self._spark))
             self.enter_context(input_errors())
         return self._spark
 
@@ -98,13 +99,10 @@ class Run(ExitStack):
         return self.store().open(getattr(self.args, "model_version", None))
 
     def step(self, title: str) -> AbstractContextManager[None]:
-        tracker = self.spark.sparkContext.statusTracker()
+        spark = self.spark
+        from spark_nb.spark import compat
 
-        def tasks() -> tuple[int, int]:
-            stages = [stage for stage in map(tracker.getStageInfo, tracker.getActiveStageIds()) if stage]
-            return sum(stage.numCompletedTasks for stage in stages), sum(stage.numTasks for stage in stages)
-
-        return console.step(title, tasks)
+        return console.step(title, lambda: compat.task_progress(spark))
 
     def report(self, facts: dict[str, Any]) -> dict[str, Any]:
         seconds = round(time.monotonic() - self._started, 1)

@@ -11,7 +11,7 @@ from spark_nb.app.sinks import open_sink
 from spark_nb.app.sinks.base import Scored, Sink
 from spark_nb.app.sources import Source
 from spark_nb.core.columns.schema import locate
-from spark_nb.core.knowledge import new_id
+from spark_nb.core.lineage import new_id
 from spark_nb.core.model import Model, scoring_facts
 from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Tally

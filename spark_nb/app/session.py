@@ -39,10 +39,13 @@ def session(name: str, master: str | None, conf: Mapping[str, str], catalog: boo
 
     from spark_nb.spark import compat
 
-    for logger in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):  # they print each error with its stack
-        compat.silence(logger)
+    compat.silence_error_logs()
     if running := compat.running_session():
         yield running
+        return
+    if remote := master if (master or "").startswith("sc://") else not master and os.environ.get("SPARK_REMOTE"):
+        with SparkSession.builder.remote(remote).config(map=dict(conf)).getOrCreate() as spark:
+            yield spark
         return
     if not submitted():
         use_suitable_java()

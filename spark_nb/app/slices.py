@@ -1,17 +1,17 @@
 """The slice of a table that `--partition` names."""
 
 import operator
+import re
 from collections.abc import Mapping
 from functools import reduce
 from typing import NamedTuple
 
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import DataType
 
 from spark_nb.core.columns.schema import locate
 from spark_nb.errors import InputError
-from spark_nb.spark import compat
 from spark_nb.spark.columns import quoted
 
 
@@ -49,8 +49,14 @@ class Slice(tuple[Key, ...]):
         tests = [F.col(quoted(key.column)) == key.value for key in self]
         return reduce(operator.and_, tests) if tests else F.lit(True)
 
-    def folders(self, spark: SparkSession) -> list[str]:
-        return [compat.partition_folder(spark, key.column, key.text) for key in self]
+    @property
+    def folders(self) -> list[str]:
+        return [f"{_escaped(key.column)}={_escaped(key.text)}" for key in self]
 
     def __str__(self) -> str:
         return "/".join(f"{key.column}={key.text}" for key in self)
+
+
+def _escaped(text: str) -> str:
+    """As Spark and Hive spell it in the name of a partition's folder."""
+    return re.sub(r"""[\x01-\x1f"#%'*/:=?\\\x7f{\[\]^]""", lambda found: f"%{ord(found[0]):02X}", text)

@@ -50,7 +50,9 @@ class TermCounter:
         seen = np.flatnonzero(np.diff(cells.indptr))  # some ids stand only for parts of terms
         parts = (cells.data, cells.indices, np.append(cells.indptr[seen], cells.nnz))
         cells = csr_matrix(parts, shape=(len(seen), len(classes)))
-        return Counts(self._reader.spell(seen), tuple(classes), cells, self._rows, self._reader.width)
+        return Counts(
+            self._reader.spell(seen), tuple(classes), cells, self._rows, self._reader.width, self._reader.form
+        )
 
     def _clear_pending(self) -> None:
         self._keys: list[Ints] = []

@@ -9,7 +9,9 @@ import pyarrow.compute as pc
 
 from spark_nb.core.arrays import Floats, Ints
 from spark_nb.core.columns.categories import categories
+from spark_nb.core.columns.schema import is_string
 from spark_nb.core.spec import Spec, named
+from spark_nb.core.text.spelling import respelled
 from spark_nb.errors import InputError, nearest
 
 LABEL_TYPES = {
@@ -37,6 +39,16 @@ def read_labels(column: pa.Array, name: str) -> tuple[list[str], Ints]:
     return texts.to_pylist(), codes
 
 
+def read_labels_of(column: pa.Array, name: str, classes: "Classes") -> tuple[list[str], Ints]:
+    """As `read_labels`, in the spelling of `classes` where only one of the two is typed."""
+    labels, codes = read_labels(column, name)
+    if is_string(column.type) == (classes.type_name == "string"):
+        return labels, codes
+    theirs, ours = (respelled(pa.array(texts, pa.string())).to_pylist() for texts in (labels, classes.texts))
+    known = dict(zip(ours, classes.texts, strict=True))
+    return [known.get(spelled, label) for spelled, label in zip(theirs, labels, strict=True)], codes
+
+
 def check_class_count(count: int, spec: Spec) -> None:
     if count > spec.max_classes:
         raise InputError(
@@ -52,6 +64,7 @@ class Classes:
         self.type_name = type_name
         self.texts = tuple(sorted(texts, key=self._value))
         self.values: list[Any] = [self._value(text) for text in self.texts]
+        self._places = {value: place for place, value in enumerate(self.values)}
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -65,16 +78,24 @@ class Classes:
         exact = numeric and all(float(value) == value for value in self.values)
         return np.array(self.values if exact else range(len(self)), np.float64)
 
+    def place(self, label: object, option: str) -> int:
+        """The class that a user names."""
+        try:
+            return self._places[self._value(str(label))]
+        except (KeyError, ValueError):
+            raise InputError(f"{option} names the unknown label {label!r}; {nearest(str(label), self.texts)}") from None
+
+    def positive(self, label: object | None) -> int:
+        """Of two classes, the one that a user names, or else the second."""
+        if label is not None and len(self) != 2:
+            raise InputError(f"a positive class (--positive) needs two classes, and the model has {len(self)}; drop it")
+        return 1 if label is None else self.place(label, "--positive")
+
     def arrange(self, by_label: Mapping[str, float], setting: str) -> Floats:
         """A setting that gives each label a number, in the order of the classes."""
-        places = {value: place for place, value in enumerate(self.values)}
         numbers = np.full(len(self), np.nan)
         for label, number in by_label.items():
-            try:
-                numbers[places[self._value(label)]] = number
-            except (KeyError, ValueError):
-                hint = nearest(label, self.texts)
-                raise InputError(f"{named(setting)} names the unknown label {label!r}; {hint}") from None
+            numbers[self.place(label, named(setting))] = number
         if len(absent := np.flatnonzero(np.isnan(numbers))):
             raise InputError(f"{named(setting)} leaves out label {self.texts[absent[0]]!r}; name every class")
         return numbers

@@ -8,26 +8,31 @@ import numpy as np
 import pyarrow as pa
 
 from spark_nb.core.arrays import Floats, Ints, whole
-from spark_nb.core.labels import check_class_count, read_labels
+from spark_nb.core.labels import check_class_count, read_labels_of
 from spark_nb.core.model import Model, scoring_facts
 from spark_nb.core.posterior import Posterior
+from spark_nb.core.ranking import Ranking
 from spark_nb.core.stats import Tally
 from spark_nb.errors import InputError, NoRows
 
 BINS = 15
+WANTED_PRECISION = 0.95
 _LEAST_PROBABILITY = 1e-15  # as in MLlib, so that one confident mistake cannot make the log loss infinite
 
 
 @dataclass
 class Evaluation:
+    positive: int = 1  # of two classes, the one that is ranked first
     confusion: Counter[tuple[str, str]] = field(default_factory=Counter)  # by true and predicted label
     loss: float = 0.0
-    excess: Floats = field(default_factory=lambda: np.zeros(BINS))  # by bin: Σ top probability − Σ right
+    squared_error: float = 0.0
+    bins: Floats = field(default_factory=lambda: np.zeros((3, BINS)))  # rows, Σ top probability, and rows right
+    ranking: Ranking = field(default_factory=Ranking)
     tally: Tally = field(default_factory=Tally)
 
     def add(self, table: pa.Table, model: Model) -> None:
         label = model.spec.label
-        labels, codes = read_labels(whole(table[label]), label)
+        labels, codes = read_labels_of(whole(table[label]), label, model.classes)
         if unlabelled := (codes < 0).sum():
             self.tally.note("rows_without_label", "", unlabelled)
             self.tally.note("rows_read", "", unlabelled)
@@ -52,13 +57,20 @@ class Evaluation:
         likeliest = probability.argmax(axis=1)
         top = probability[rows, likeliest]
         bins = np.clip(np.ceil(top * BINS).astype(int) - 1, 0, BINS - 1)
-        self.excess += np.bincount(bins, top - (likeliest == truth), BINS)
+        self.bins += [np.bincount(bins, weights, BINS) for weights in (None, top, likeliest == truth)]
+        self.squared_error += (probability**2).sum() - 2 * of_truth.sum() + len(truth)
+        if probability.shape[1] == 2:
+            log_odds = posterior.relative[:, self.positive] - posterior.relative[:, 1 - self.positive]
+            self.ranking = self.ranking.plus(Ranking.of(log_odds, truth == self.positive))
 
     def __add__(self, other: "Evaluation") -> "Evaluation":
-        tally = Tally.merge([self.tally, other.tally])
-        return Evaluation(self.confusion + other.confusion, self.loss + other.loss, self.excess + other.excess, tally)
+        sums = {
+            name: getattr(self, name) + getattr(other, name) for name in ("confusion", "loss", "squared_error", "bins")
+        }
+        ranking, tally = self.ranking.plus(other.ranking), Tally.merge([self.tally, other.tally])
+        return Evaluation(self.positive, ranking=ranking, tally=tally, **sums)
 
-    def facts(self, model: Model) -> dict[str, Any]:
+    def facts(self, model: Model, wanted_precision: float = WANTED_PRECISION) -> dict[str, Any]:
         """The report. Macro-F1 averages over the labels that occur or are predicted, as scikit-learn does."""
         if not self.tally.rows("rows_read"):
             raise NoRows()
@@ -84,7 +96,7 @@ class Evaluation:
             if actual[text] or predicted[text]
         ]
         pairs = sorted(self.confusion, key=lambda pair: (order[pair[0]], order[pair[1]]))
-        rows = actual.total()
+        rows, ranked = actual.total(), self.ranking.facts(wanted_precision)
         return {
             **scoring_facts(self.tally),
             **self.tally.facts(["rows_without_label", "rows_with_unknown_label"], []),
@@ -92,7 +104,14 @@ class Evaluation:
             "accuracy": sum(self.confusion[text, text] for text in actual) / rows,
             "macro_f1": float(np.mean([figures["f1"] for figures in per_class])),
             "log_loss": float(self.loss / rows),
-            "ece": float(np.abs(self.excess).sum() / rows),
+            "ece": float(np.abs(self.bins[1] - self.bins[2]).sum() / rows),
+            "brier": float(self.squared_error / rows / (2 if len(classes) == 2 else 1)),  # as in scikit-learn
+            **({"positive": classes.values[self.positive], **ranked} if ranked else {}),
+            "reliability": [
+                {"up_to": (place + 1) / BINS, "rows": int(n), "confidence": top / n, "accuracy": right / n}
+                for place, (n, top, right) in enumerate(self.bins.T.tolist())
+                if n
+            ],
             "per_class": per_class,
             "confusion": [
                 {"label": value.get(truth, truth), "predicted": value[guess], "rows": self.confusion[truth, guess]}

@@ -1,38 +1,50 @@
 """The smoothed log-table of a whole model: score = log prior + Σ log-likelihood of each column."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from spark_nb.core.arrays import Floats, whole
+from spark_nb.core.calibration import Calibration
+from spark_nb.core.families import FAMILIES
 from spark_nb.core.families.base import Context
 from spark_nb.core.families.gaussian import overall_variance
+from spark_nb.core.families.terms import by_term
 from spark_nb.core.labels import check_class_count
 from spark_nb.core.posterior import Posterior
-from spark_nb.core.scoring import Part
+from spark_nb.core.reading import Cells
 from spark_nb.core.spec import MB, SETTINGS, Spec, named
-from spark_nb.core.stats import Tally
+from spark_nb.core.stats import Counts, Tally
 from spark_nb.core.summary import CLASSES, Summary
 from spark_nb.errors import InputError, NoRows
 
 _SCORES_AT_ONCE = 1 << 21  # rows × classes
+_CACHED_TERMS = 1 << 16  # a larger vocabulary outgrows the processor's cache
 _DECISION = ("label", "weight", "priors", "prior_smoothing", "thresholds")  # these leave the table as it is
 
 
+class Part(NamedTuple):
+    """One group of columns."""
+
+    cells: Cells
+    table: Any
+
+
 class Model:
-    def __init__(self, spec: Spec, summary: Summary) -> None:
+    def __init__(self, spec: Spec, summary: Summary, calibration: Calibration | None = None) -> None:
         """`summary` is already pruned, where `spec` asks for that."""
         check_trainable(summary, spec)
         check_table_size(summary.table_bytes, spec)
-        self.spec, self.classes = spec, summary.classes
-        statistics = {group: summary.statistics[group.key].aligned(self.classes.texts) for group in spec.groups}
+        self.spec, self.classes, self.calibration = spec, summary.classes, calibration
         self.class_weights: Floats = summary.statistics[CLASSES].aligned(self.classes.texts).rows
-        gaussian = [statistic for group, statistic in statistics.items() if group.family == "gaussian"]
-        widest = max((overall_variance(moments).max(initial=0) for moments in gaussian), default=0)
-        self.parts = [Part(statistic, Context(spec, group, widest)) for group, statistic in statistics.items()]
+        self.parts = []
+        for statistic, context in contexts(spec, summary):
+            statistic = frequent_first(statistic)
+            table = FAMILIES[context.group.family].table(statistic, context)
+            self.parts.append(Part(Cells(statistic, context, getattr(table, "terms", None)), table))
         self._set_decision()
 
     def serves(self, spec: Spec) -> bool:
@@ -46,35 +58,61 @@ class Model:
         model._set_decision()
         return model
 
-    def joint(self, table: pa.Table, tally: Tally) -> Floats:
-        """Rows × classes: the log prior plus the log-likelihood."""
-        columns = dict(zip(table.column_names, map(whole, table.columns), strict=True))
-        # With few classes, NumPy reduces each row far faster when a class's scores are contiguous.
-        scores = np.zeros((len(table), len(self.classes)), order="F" if len(self.classes) < 64 else "C")
-        evidence = np.zeros(len(table), bool)
-        for part in self.parts:
-            part.add_to(scores, evidence, columns, tally)
-        if evidence.any():  # complement, where the prior serves only the rows with nothing else
-            scores[~evidence] = self.log_prior
-            return scores
-        scores += self.log_prior
-        return scores
-
     def posteriors(self, table: pa.Table, tally: Tally) -> Iterator[Posterior]:
-        """For consecutive stretches of rows, so that memory has a bound with any number of classes."""
+        for stretch in self.stretches(table, tally):
+            yield self.posterior(self.read(stretch, tally), len(stretch))
+
+    def stretches(self, table: pa.Table, tally: Tally) -> Iterator[pa.Table]:
+        """Consecutive rows, few enough that memory has a bound with any number of classes."""
         tally.note("rows_read", "", len(table))
         step = max(1, _SCORES_AT_ONCE // len(self.classes))
-        for start in range(0, len(table), step):
-            yield Posterior(self.joint(table.slice(start, step), tally), self.log_prior, self.thresholds)
+        return (table.slice(start, step) for start in range(0, len(table), step))
 
+    def read(self, table: pa.Table, tally: Tally) -> list[Iterator[Any]]:
+        """Each part's cells."""
+        columns = dict(zip(table.column_names, map(whole, table.columns), strict=True))
+        return [part.cells.read(columns, tally) for part in self.parts]
+
+    def posterior(self, cells: Sequence[Iterable[Any]], rows: int) -> Posterior:
+        scores, lengths = self.joint(cells, rows, self.calibration is not None)
+        if self.calibration:
+            scores *= self.calibration.scale(lengths)[:, None]
+            scores += self.shift
+            if not lengths.all():
+                scores[lengths == 0] = self.log_prior
+        return Posterior(scores, self.log_prior, self.thresholds, lengths)
+
+    def joint(self, cells: Sequence[Iterable[Any]], rows: int, measured: bool = False) -> tuple[Floats, Floats]:
+        """Rows × classes: log prior + log-likelihood. If `measured`, also how much evidence each row has."""
+        complement = self.spec.model_type == "complement"
+        # With few classes, NumPy reduces each row far faster when a class's scores are contiguous.
+        scores = np.zeros((rows, len(self.log_prior)), order="F" if len(self.log_prior) < 64 else "C")
+        lengths = np.zeros(rows)
+        for part, stretches in zip(self.parts, cells, strict=True):
+            start = 0
+            for stretch in stretches:
+                likelihood = part.table.log_likelihood(stretch)
+                here = slice(start, start := start + len(likelihood))
+                scores[here] += likelihood
+                if measured or complement:
+                    lengths[here] += part.cells.evidence(stretch)
+        if not complement:
+            scores += self.joint_prior
+        elif not lengths.all():  # there the prior serves only the rows with nothing else
+            scores[lengths == 0] = self.log_prior
+        return scores, lengths
+
+    @np.errstate(divide="ignore")
     def _set_decision(self) -> None:
         priors, thresholds, count = self.spec.priors, self.spec.thresholds, len(self.classes)
-        if isinstance(priors, dict):
-            prior = self.classes.arrange(priors, "priors")
-        else:
-            prior = np.ones(count) if priors == "uniform" else self.class_weights + self.spec.prior_smoothing
-        with np.errstate(divide="ignore"):
-            self.log_prior: Floats = np.log(prior / prior.sum())
+        prior = trained = self.class_weights + self.spec.prior_smoothing
+        if priors:
+            prior = self.classes.arrange(priors, "priors") if isinstance(priors, dict) else np.ones(count)
+        self.log_prior: Floats = np.log(prior / prior.sum())
+        self.joint_prior, self.shift = self.log_prior, np.zeros(count)
+        if self.calibration:  # it was fitted under the training prior, so another prior reweights its posterior
+            self.joint_prior = np.log(trained / trained.sum())
+            self.shift = self.calibration.offsets_of(self.classes.texts) + self.log_prior - self.joint_prior
         self.thresholds: Floats | None = None
         if isinstance(thresholds, dict):
             self.thresholds = self.classes.arrange(thresholds, "thresholds")
@@ -84,6 +122,25 @@ class Model:
                     f"{named('thresholds')} has {len(thresholds)} values for {count} classes; give one for each"
                 )
             self.thresholds = np.array(thresholds)
+
+
+def contexts(spec: Spec, summary: Summary) -> Iterator[tuple[Any, Context]]:
+    """Each group's statistic over all the classes in order, and what else its family is told."""
+    classes = summary.classes.texts
+    statistics = {group: summary.statistics[group.key].aligned(classes) for group in spec.groups}
+    gaussian = [statistic for group, statistic in statistics.items() if group.family == "gaussian"]
+    widest = max((overall_variance(moments).max(initial=0) for moments in gaussian), default=0)
+    for group, statistic in statistics.items():
+        omitted = summary.omitted.get(group.key)
+        yield statistic, Context(spec, group, widest, omitted.aligned(classes) if omitted else None)
+
+
+def frequent_first(statistic: Any) -> Any:
+    """A large vocabulary in an order in which the terms that most look-ups hit lie together."""
+    if not isinstance(statistic, Counts) or len(statistic.terms) <= _CACHED_TERMS:
+        return statistic
+    rarity = -np.frexp(by_term(statistic.cells).real)[1].astype(np.int16)
+    return statistic if (rarity[1:] >= rarity[:-1]).all() else statistic.take(np.argsort(rarity, kind="stable"))
 
 
 def scoring_facts(tally: Tally) -> dict[str, Any]:

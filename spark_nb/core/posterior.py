@@ -1,6 +1,7 @@
 """Joint log scores to probabilities and decisions."""
 
 import numpy as np
+import pyarrow as pa
 
 from spark_nb.core.arrays import Floats, Ints
 
@@ -9,17 +10,32 @@ FLOOR = -1e300  # stands for log 0 where a finite number is needed
 
 
 class Posterior:
-    def __init__(self, joint: Floats, log_prior: Floats, thresholds: Floats | None = None) -> None:
+    def __init__(self, joint: Floats, log_prior: Floats, thresholds: Floats | None, lengths: Floats) -> None:
         """Takes over `joint`, and overwrites it."""
-        top = joint.max(axis=1, keepdims=True)
-        impossible = ~np.isfinite(top[:, 0])
-        if impossible.any():
-            joint[impossible], top[impossible] = log_prior, log_prior.max()
+        top = np.maximum.reduce(joint, axis=1, keepdims=True)
+        self.possible = np.isfinite(top[:, 0])
+        if not self.possible.all():
+            joint[~self.possible], top[~self.possible] = log_prior, log_prior.max()
         joint -= top
-        self._relative = joint
+        self.relative, self.lengths, self._thresholds = joint, lengths, thresholds
         self.probability: Floats = np.exp(joint)
-        self.probability /= self.probability.sum(axis=1, keepdims=True)
-        self.predicted = _first_best(self.probability if thresholds is None else self._scaled(thresholds))
+        self.probability /= np.add.reduce(self.probability, axis=1, keepdims=True)
+        self.explanation: pa.Array | None = None
+        self._predicted: Ints | None = None
+
+    @property
+    def predicted(self) -> Ints:
+        if self._predicted is None:
+            merit = self.probability if self._thresholds is None else self._scaled(self._thresholds)
+            self._predicted = (merit >= np.maximum.reduce(merit, axis=1, keepdims=True) * (1 - TIE)).argmax(axis=1)
+        return self._predicted
+
+    @property
+    def runner_up(self) -> Ints:
+        """The likeliest class beside the predicted one, or that one if it is the only class."""
+        others = np.maximum(self.relative, FLOOR)
+        others[np.arange(len(others)), self.predicted] = -np.inf
+        return others.argmax(axis=1)
 
     @property
     def confidence(self) -> Floats:
@@ -33,12 +49,12 @@ class Posterior:
         The likeliest class has 0. With two classes they are ∓ half the log-odds instead, because Spark's
         binary evaluator ranks rows by the second score alone.
         """
-        raw = np.maximum(self._relative, FLOOR)
+        raw = np.maximum(self.relative, FLOOR)
         return raw - raw.mean(axis=1, keepdims=True) if raw.shape[1] == 2 else raw
 
     def likeliest(self, count: int) -> tuple[Ints, Floats]:
         """Rows × count: the classes in falling order, and their probabilities. Ties go to the first class."""
-        scores = np.ascontiguousarray(self._relative)
+        scores = np.ascontiguousarray(self.relative)
         if scores.shape[1] <= 4 * count:
             classes = np.argsort(-scores, axis=1, kind="stable")[:, :count]
         else:
@@ -53,7 +69,3 @@ class Posterior:
     def _scaled(self, thresholds: Floats) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             return np.where(self.probability > 0, self.probability / thresholds, 0)
-
-
-def _first_best(merit: Floats) -> Ints:
-    return (merit >= merit.max(axis=1, keepdims=True) * (1 - TIE)).argmax(axis=1)

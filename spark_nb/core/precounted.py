@@ -15,7 +15,7 @@ from spark_nb.core.stats import Counts, Moments, Statistic, Tally
 from spark_nb.core.summary import CLASSES, TALLY
 
 
-def from_category_counts(tables: Iterable[pa.Table], spec: Spec) -> Iterator[tuple[str, Statistic]]:
+def from_category_counts(tables: Iterable[pa.Table], spec: Spec, forms: list[str]) -> Iterator[tuple[str, Statistic]]:
     """The columns are the label, a place in `spec.categorical`, the value, and the number of rows."""
     tally = Tally()
     for table in tables:
@@ -40,7 +40,11 @@ def from_category_counts(tables: Iterable[pa.Table], spec: Spec) -> Iterator[tup
             distinct = texts.dictionary_encode()  # two invalid values can have been repaired to one text
             entries = n[there] * (1 + 1j), (distinct.indices.to_numpy()[terms[there]], labels[there])
             cells = csr_matrix(entries, shape=(len(distinct.dictionary), len(classes)))
-            yield group.key, Counts(distinct.dictionary, tuple(classes), cells, _by_class(labels, n * there, classes))
+            filled = _by_class(labels, n * there, classes)
+            yield (
+                group.key,
+                Counts(distinct.dictionary, tuple(classes), cells, filled, form=forms[place] * bool(there.any())),
+            )
     yield TALLY, tally
 
 
@@ -63,13 +67,8 @@ def from_moments(tables: Iterable[pa.Table], spec: Spec) -> Iterator[tuple[str, 
         mean, squares = np.where(n > 0, mean, 0), np.where(n > 0, variance * n, 0)
         low, high = np.fmin.reduce(low, initial=np.inf), np.fmax.reduce(high, initial=-np.inf)
         yield CLASSES, Counts.of_rows(classes, _by_class(codes, rows, classes))
-        # A class has a row for each partition. Each round takes at most one, and leaves the merging to Chan.
-        waiting = np.arange(len(codes))
-        while len(waiting):
-            firsts = np.unique(codes[waiting], return_index=True)[1]
-            taken, waiting = waiting[firsts], np.delete(waiting, firsts)
-            seen = tuple(classes[code] for code in codes[taken])
-            yield group.key, Moments(seen, n[taken], mean[taken], squares[taken], low, high)
+        by_partition = Moments(tuple(classes[code] for code in codes), n, mean, squares, low, high)
+        yield group.key, by_partition.regrouped(classes, codes)
     yield TALLY, tally
 
 

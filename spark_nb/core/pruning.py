@@ -26,6 +26,12 @@ class Cut(NamedTuple):
         least = spec.min_df or 0
         return cls(least * documents if least < 1 else least)
 
+    @classmethod
+    def within(cls, counts: Counts, spec: Spec) -> "Cut":
+        """All the steps at once, for a whole vocabulary."""
+        cut = cls.of(spec, counts.rows.sum())
+        return cut.ending_at(cut.leaders(counts, spec)) if spec.vocab_size else cut
+
     def ending_at(self, leaders: pa.Table) -> "Cut":
         if not len(leaders):
             return self
@@ -37,12 +43,16 @@ class Cut(NamedTuple):
         return best([table.filter(self._common(counts))], spec)
 
     def apply(self, counts: Counts, spec: Spec) -> Counts:
+        keep = self.keeps(counts, spec)
+        return replace(counts.take(np.flatnonzero(keep)), dropped=float(by_term(counts.totals)[~keep].sum()))
+
+    def keeps(self, counts: Counts, spec: Spec) -> Flags:
         keep = self._common(counts)
         if self.last:
             frequency = _frequency(counts, spec)
             early = pc.less_equal(counts.terms, self.last[1]).to_numpy(zero_copy_only=False)
             keep &= (frequency > self.last[0]) | ((frequency == self.last[0]) & early)
-        return counts.take(np.flatnonzero(keep))
+        return keep
 
     def _common(self, counts: Counts) -> Flags:
         return _rounded(by_term(counts.documents)) >= _rounded(np.array([self.min_documents]))
@@ -59,16 +69,12 @@ def best(leaders: Sequence[pa.Table], spec: Spec) -> pa.Table:
 
 
 def pruned(summary: Summary, spec: Spec) -> Summary:
-    """All the steps at once, for statistics that fit in one process."""
+    """For statistics that fit in one process."""
     if not spec.prunes:
         return summary
     statistics = dict(summary.statistics)
     for key in text_keys(spec):
-        counts = statistics[key]
-        cut = Cut.of(spec, counts.rows.sum())
-        if spec.vocab_size:
-            cut = cut.ending_at(cut.leaders(counts, spec))
-        statistics[key] = cut.apply(counts, spec)
+        statistics[key] = Cut.within(statistics[key], spec).apply(statistics[key], spec)
     return replace(summary, statistics=statistics)
 
 

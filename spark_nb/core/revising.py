@@ -2,9 +2,22 @@
 
 from dataclasses import replace
 
-from spark_nb.core.knowledge import Knowledge, new_id
+from spark_nb.core.knowledge import Knowledge
+from spark_nb.core.lineage import Lineage, new_id
 from spark_nb.core.spec import Spec, named
 from spark_nb.errors import InputError
+
+_SHAPING = (
+    "model_type",
+    "smoothing",
+    "term_weight",
+    "min_df",
+    "vocab_size",
+    "variance",
+    "var_smoothing",
+    "variance_floor",
+)
+REVISABLE = (*_SHAPING, "prior_smoothing", "priors", "thresholds", "max_classes", "max_table_mb", "max_document_mb")
 
 
 def _counted_as(spec: Spec) -> dict[str, object]:
@@ -31,18 +44,42 @@ def difference(one: Spec, other: Spec) -> str | None:
     return None
 
 
-def check_revisable(old: Spec, new: Spec, complete: bool) -> None:
+def counts_alike(one: Spec, other: Spec) -> bool:
+    """Whether, on the same rows, the model of `other` can be had by revising that of `one`."""
+    needs_rows = any(spec.tune or spec.calibrate or spec.term_weight == "tfidf" for spec in (one, other))
+    same_columns = (one.label, one.weight, one.features) == (other.label, other.weight, other.features)
+    return same_columns and not needs_rows and not difference(one, other)
+
+
+def revised_lineage(lineage: Lineage, old: Spec, new: Spec, complete: bool = True) -> Lineage:
+    """What is remembered once `new` replaces `old`. Refuses a change that needs the data."""
     if differs := difference(old, new):
         raise InputError(f"{differs}, and the statistics depend on it; train a new model to change it")
-    pruning = [(spec.min_df, spec.vocab_size, spec.vocab_size and spec.term_weight) for spec in (old, new)]
-    if pruning[0] != pruning[1] and not complete:
-        raise lacks_statistics("pruned anew")
+    if new.tune or (new.calibrate and not old.calibrate):
+        raise InputError(f"{named('tune' if new.tune else 'calibrate')} needs the data; train a new model with it")
+    if _pruning(old) != _pruning(new):
+        if old.term_weight == "tfidf":
+            raise InputError("tfidf weights depend on which terms were pruned; train a new model to change that")
+        if not complete:
+            raise lacks_statistics("pruned anew")
+    changed = [name for name in _SHAPING if getattr(old, name) != getattr(new, name)]
+    if changed and new.calibrate:
+        raise InputError(
+            f"the calibration was fitted for the present {named(changed[0])}; train again, or drop the calibration "
+            "with calibrate=False (--unset calibrate)"
+        )
+    calibration = lineage.calibration if new.calibrate else None
+    return replace(lineage, calibration=calibration, leaderboard=[] if changed else lineage.leaderboard)
 
 
 def revised(knowledge: Knowledge, spec: Spec) -> Knowledge:
     """The model that training on the same rows with `spec` would give."""
-    check_revisable(knowledge.spec, spec, knowledge.complete)
-    return replace(knowledge, spec=spec, model_id=new_id())
+    lineage = revised_lineage(knowledge.lineage, knowledge.spec, spec, knowledge.complete)
+    return replace(knowledge, spec=spec, lineage=lineage, model_id=new_id())
+
+
+def _pruning(spec: Spec) -> tuple[object, ...]:
+    return spec.min_df, spec.vocab_size, spec.vocab_size and spec.term_weight
 
 
 def lacks_statistics(done: str) -> InputError:

@@ -52,6 +52,16 @@ def _one_of(*choices: str) -> Callable[[Any], str]:
     return check
 
 
+def _metric(value: Any) -> str:
+    return _one_of("accuracy", "macro_f1", "log_loss")(str(value).lower().replace("-", "_"))
+
+
+def _switch(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("true or false")
+    return value
+
+
 def _pattern(value: Any) -> str:
     try:
         groups = re.compile(_name(value)).groups
@@ -120,8 +130,9 @@ class Spec:
     )
     ngrams: int = _setting(1, "ngrams", _whole(2), "2 adds pairs of adjacent tokens", "text")
     term_weight: str = _setting(
-        "count", "termWeight", _one_of("count", "binary", "lognorm"), "count, binary or lognorm", "text"
-    )
+        "count", "termWeight", _one_of("count", "binary", "lognorm", "tfidf"),
+        "count, binary, lognorm or tfidf", "text",
+    )  # fmt: skip
     min_df: float | None = _setting(
         None, "minDF", _amount, "drop terms in fewer documents; below 1, a share of them", "text"
     )
@@ -143,6 +154,11 @@ class Spec:
     thresholds: tuple[float, ...] | dict[str, float] | None = _setting(
         None, "thresholds", _thresholds, "predict the class with the largest probability / threshold"
     )
+    tune: bool = _setting(False, "tune", _switch, "choose the settings that were not given, and calibrate")
+    tune_metric: str = _setting(
+        "accuracy", "tuneMetric", _metric, "what tuning goes by: accuracy, macro_f1 or log_loss"
+    )
+    calibrate: bool = _setting(False, "calibrate", _switch, "fit the probabilities to held-out rows")
     max_classes: int = _setting(10_000, "maxClasses", _whole(MOST_CLASSES), "refuse more classes than this")
     max_table_mb: int = _setting(1024, "maxTableMB", _whole(16_384), "refuse to broadcast a larger table")
     max_document_mb: int = _setting(100, "maxDocumentMB", _whole(256), "refuse a larger document")
@@ -186,12 +202,17 @@ class Spec:
             )
         if self.model_type == "complement" and (self.categorical or self.gaussian or self.poisson):
             raise InputError(f"{kind} is no likelihood and cannot join other families; use multinomial")
-        if self.model_type == "complement" and self.priors:
-            raise InputError(f"{kind} ignores the prior; drop {named('priors')} or use multinomial")
+        if self.model_type == "complement" and self.priors and not (self.calibrate or self.tune):
+            raise InputError(
+                f"{kind} ignores the prior unless it is calibrated; drop {named('priors')}, or train with "
+                f"{named('calibrate')}"
+            )
         if self.model_type == "bernoulli" and self.term_weight not in ("count", "binary"):
             raise InputError(f"{kind} sees only whether a term is there; drop {named('term_weight')}")
 
     def _check_all_take_effect(self) -> None:
+        if self.tune_metric != "accuracy" and not self.tune:
+            raise InputError(f"{named('tune_metric')} has no effect without {named('tune')}; drop it, or add that")
         families = {group.family for group in self.groups}
         has = {
             "": True,
@@ -221,7 +242,7 @@ def checked(name: str, value: Any) -> Any:
     """A setting's value in its standard form. None stands for the default."""
     if name not in SETTINGS:
         raise InputError(f"unknown setting {name!r}; {nearest(name, SETTINGS)}")
-    if value is None:
+    if value is None or (name == "weight" and value == ""):  # MLlib's way to say "no weights"
         return SETTINGS[name].default
     try:
         return SETTINGS[name].metadata["check"](value)

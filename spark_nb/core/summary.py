@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from spark_nb.core import stats
 from spark_nb.core.labels import Classes
 from spark_nb.core.stats import Counts, Statistic, Tally
+from spark_nb.core.stats.omitted import Omitted
 
 CLASSES, TALLY = "classes", "tally"  # the two keys beside those of `Spec.groups`
 
@@ -16,6 +17,7 @@ CLASSES, TALLY = "classes", "tally"  # the two keys beside those of `Spec.groups
 class Summary:
     label_type: str
     statistics: dict[str, Any]
+    omitted: dict[str, Omitted] = field(default_factory=dict)  # only where a model serves known requests
 
     @classmethod
     def of_parts(cls, label_type: str, parts: Iterable[tuple[str, Statistic]]) -> "Summary":

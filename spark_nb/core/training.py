@@ -1,6 +1,7 @@
 """Labelled rows to statistics: the map side of training."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -13,29 +14,46 @@ from spark_nb.core.columns.text import TextReader
 from spark_nb.core.columns.vectors import VectorReader
 from spark_nb.core.counting import MOST_ROWS, TermCounter
 from spark_nb.core.families import FAMILIES
+from spark_nb.core.families.base import Context
 from spark_nb.core.labels import check_class_count, read_labels
+from spark_nb.core.pruning import pruned
+from spark_nb.core.reading import TfIdfReader
 from spark_nb.core.spec import MB, Group, Spec
 from spark_nb.core.stats import Counts, Moments, Statistic, Tally
-from spark_nb.core.summary import CLASSES, TALLY
+from spark_nb.core.summary import CLASSES, TALLY, Summary
 
 FLUSH_BYTES = 192 * MB  # a partition hands its state on at this size, so a worker's memory has a bound
 _SORTED_AT_ONCE = 1 << 21  # keys, shared among the counted columns
 
 
-def summarise(tables: Iterable[pa.Table], spec: Spec) -> Iterator[tuple[str, Statistic]]:
-    """Statistics by key. A key can come up more than once, and its parts then need merging."""
-    state = _State(spec)
+def summarise(tables: Iterable[pa.Table], spec: Spec, first: Summary | None = None) -> Iterator[tuple[str, Statistic]]:
+    """Statistics by key. A key can come up more than once, and its parts then need merging.
+
+    For tfidf, `first` holds the pruned counts of an earlier scan, under `first_scan(spec)`.
+    """
+    state = _State(spec, first)
     for table in tables:
         for start in range(0, len(table), MOST_ROWS):
             state.add(table.slice(start, MOST_ROWS))
             if state.nbytes > FLUSH_BYTES:
                 yield from state.results()
-                state = _State(spec)
+                state = _State(spec, first)
     yield from state.results()
 
 
+def first_scan(spec: Spec) -> Spec | None:
+    """What must be counted beforehand, if anything."""
+    return replace(spec, term_weight="count") if spec.term_weight == "tfidf" else None
+
+
+def learn(table: pa.Table, spec: Spec, label_type: str) -> Summary:
+    """Training in this process."""
+    first = pruned(learn(table, earlier, label_type), earlier) if (earlier := first_scan(spec)) else None
+    return Summary.of_parts(label_type, summarise([table], spec, first))
+
+
 class _State:
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Spec, first: Summary | None) -> None:
         self._spec, self._groups = spec, spec.groups
         self._tally = Tally()
         self._codes: dict[str, int] = {}
@@ -43,7 +61,7 @@ class _State:
         self._moments: dict[str, Moments] = {}
         self._dense_vectors = VectorReader(spec.features or "", spec)
         counted = [group for group in self._groups if FAMILIES[group.family].statistic is Counts]
-        self._counters = {group.key: _counter(group, spec, len(counted)) for group in counted}
+        self._counters = {group.key: _counter(group, spec, len(counted), first) for group in counted}
 
     @property
     def nbytes(self) -> int:
@@ -108,8 +126,10 @@ class _State:
             self._moments[group.key] = stats.merge(parts)
 
 
-def _counter(group: Group, spec: Spec, counters: int) -> TermCounter:
+def _counter(group: Group, spec: Spec, counters: int, first: Summary | None) -> TermCounter:
     name, sort_at = group.columns[0], _SORTED_AT_ONCE // counters
+    if group.kind == "text" and first:
+        return TermCounter(TfIdfReader(first.statistics[group.key], Context(spec, group)), "count", sort_at)
     if group.kind == "text":
         return TermCounter(TextReader(name, spec), spec.term_weight, sort_at)
     reader = CategoryReader(name, spec) if group.kind == "category" else VectorReader(name, spec)

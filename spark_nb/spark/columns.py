@@ -1,6 +1,5 @@
 """A DataFrame's columns, checked against their roles and made fit to cross into Python."""
 
-from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -15,11 +14,9 @@ from spark_nb.core.columns.schema import check_type, locate, roles
 from spark_nb.core.labels import LABEL_TYPES
 from spark_nb.core.spec import MB, Spec
 from spark_nb.spark import compat
-from spark_nb.spark.workers import lightly
 
 _TASK_BYTES = 64 * MB
 LARGE_BYTES = 8 * MB  # below this much input, planning work for the JVM takes longer than it saves
-_TABLE_ROWS, _TABLE_BYTES = 1 << 16, 4 * MB
 
 
 def quoted(name: str) -> str:
@@ -48,13 +45,18 @@ class Inputs(NamedTuple):
     def columns(self) -> list[Column]:
         return [_crossing(F.col(quoted(field.name)), field.dataType) for field in self.fields]
 
-    def select(self, frame: DataFrame) -> DataFrame:
+    @property
+    def types(self) -> list[T.DataType]:
+        """Those of `columns`."""
+        return [VectorUDT.sqlType() if isinstance(f.dataType, VectorUDT) else f.dataType for f in self.fields]
+
+    def select(self, frame: DataFrame, *more: Column) -> DataFrame:
         """These columns alone. They are named by position, because `mapInArrow` trips over odd names."""
-        if any(isinstance(field.dataType, VectorUDT) for field in self.fields):
-            narrow = frame.select(*self.columns())
+        if more or any(isinstance(field.dataType, VectorUDT) for field in self.fields):
+            narrow = frame.select(*self.columns(), *more)
         else:  # the same, without a call into the JVM for each of thousands of columns
             narrow = frame.selectExpr(*(quoted(field.name) for field in self.fields))
-        return narrow.toDF(*(f"c{place}" for place in range(len(self.fields))))
+        return narrow.toDF(*(f"c{place}" for place in range(len(self.fields) + len(more))))
 
 
 def is_large(frame: DataFrame) -> bool:
@@ -68,27 +70,16 @@ def spelled_as_in_python(dtype: T.DataType) -> bool:
 
 def tasks_for(frame: DataFrame) -> int | None:
     """How many tasks the rows deserve, if their size is known: whole waves, over all of the cores."""
-    size, cores = compat.estimated_bytes(frame), frame.sparkSession.sparkContext.defaultParallelism
-    return None if size is None else cores * max(1, round(size / _TASK_BYTES / cores))
+    if (size := compat.estimated_bytes(frame)) is None:
+        return None
+    cores = frame.sparkSession.sparkContext.defaultParallelism
+    return cores * max(1, round(size / _TASK_BYTES / cores))
 
 
 def in_few_partitions(frame: DataFrame) -> DataFrame:
     """Each task costs a tenth of a second with a Python worker, so tiny partitions are joined, with no shuffle."""
     tasks = tasks_for(frame)
     return frame.coalesce(tasks) if tasks else frame
-
-
-def tables(batches: Iterable[pa.RecordBatch], names: list[str]) -> Iterator[pa.Table]:
-    """Batches under the spec's names, with small ones joined so that each step's fixed cost is spread."""
-    held, rows, size = [], 0, 0
-    for batch in lightly(batches):
-        held.append(batch)
-        rows, size = rows + len(batch), size + batch.get_total_buffer_size()
-        if rows >= _TABLE_ROWS or size >= _TABLE_BYTES:
-            yield pa.Table.from_batches(held).rename_columns(names)
-            held, rows, size = [], 0, 0
-    if held:
-        yield pa.Table.from_batches(held).rename_columns(names)
 
 
 def _crossing(column: Column, dtype: T.DataType) -> Column:
@@ -100,5 +91,5 @@ def _arrow_type(dtype: T.DataType) -> pa.DataType | None:
         dtype = dtype.sqlType()
     try:
         return None if isinstance(dtype, T.UserDefinedType) else to_arrow_type(dtype)
-    except PySparkException:
+    except (PySparkException, TypeError):
         return None

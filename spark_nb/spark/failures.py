@@ -4,11 +4,15 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
 from spark_nb.errors import InputError
 
-_OURS = re.compile(r"^spark_nb\.errors\.InputError: (.*)$", re.MULTILINE)
+_MARK = "spark_nb.errors.InputError: "
+_OURS = re.compile(rf"{re.escape(_MARK)}(.*?)(?: SQLSTATE: \w+)?$", re.MULTILINE)
 _UNREADABLE = re.compile(
-    r"\[(?:FAILED_READ_FILE|CANNOT_READ_FILE_FOOTER|PARQUET_TYPE_ILLEGAL|CANNOT_MERGE_SCHEMAS)[^\]]*\] (.*)"
+    r"\[(?:FAILED_READ_FILE|CANNOT_READ_FILE_FOOTER|PARQUET_TYPE_ILLEGAL|CANNOT_MERGE_SCHEMAS|PARQUET_TYPE_NOT_\w+)[^\]]*\] (.*)"
 )
 _BAD_VALUE = re.compile(r"\[(?:CAST_INVALID_INPUT|CAST_OVERFLOW|DIVIDE_BY_ZERO|CANNOT_PARSE_\w+)\] (.*)")
 
@@ -16,6 +20,13 @@ _BAD_VALUE = re.compile(r"\[(?:CAST_INVALID_INPUT|CAST_OVERFLOW|DIVIDE_BY_ZERO|C
 def first_line(text: object) -> str:
     """Spark's message without its plan, its stack and its SQL state."""
     return str(text).strip().partition("\n")[0].partition(" SQLSTATE")[0].rstrip(". ;")
+
+
+def strictly(text: str, dtype: str, *message: str | Column) -> Column:
+    """A cast that never gives null in silence, on any Spark. `text` is the column's name, as SQL."""
+    cast = F.expr(f"try_cast(trim({text}) AS {dtype})")
+    words = [F.lit(part) if isinstance(part, str) else part for part in (_MARK, *message)]
+    return F.when(cast.isNull() & F.expr(f"trim({text}) != ''"), F.raise_error(F.concat(*words))).otherwise(cast)
 
 
 @contextmanager

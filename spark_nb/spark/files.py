@@ -25,10 +25,12 @@ _LOCK_SECONDS = 120  # a lock is held for three or four requests; one this old b
 def resolve(spark: SparkSession, path: str | os.PathLike[str]) -> tuple[Files, str]:
     """A path's file system and its full name there. A bare path means what it means to Spark."""
     path = os.fspath(path)
-    jvm, conf = compat.hadoop(spark)
-    if (scheme_of(path) or scheme_of(conf.get("fs.defaultFS"))) in ("", "file"):
+    hadoop = compat.hadoop(spark)
+    if (scheme_of(path) or (scheme_of(hadoop[1].get("fs.defaultFS")) if hadoop else "")) in ("", "file"):
         return LocalFiles(), local_path(path)
-    files = HadoopFiles(jvm, conf, path)
+    if not hadoop:
+        raise InputError(f"a Spark Connect client cannot reach {path}; use a mounted path, or for data a table:NAME")
+    files = HadoopFiles(*hadoop, path)
     return files, files.qualified(path)
 
 

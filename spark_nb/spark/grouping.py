@@ -4,6 +4,7 @@ Its partial results then go the usual way: into blocks, and through `reduceByKey
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -13,6 +14,7 @@ from pyspark.sql.types import NullType, StringType
 from spark_nb.core import precounted
 from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Statistic
+from spark_nb.core.text.spelling import TYPED
 from spark_nb.spark.columns import Inputs, is_large, spelled_as_in_python
 
 Summarise = Callable[[Iterable[pa.Table], Spec], Iterator[tuple[str, Statistic]]]
@@ -26,7 +28,8 @@ def condensed(frame: DataFrame, narrow: DataFrame, inputs: Inputs, spec: Spec) -
     if spec.weight or collated or NullType() in (label, *others) or not is_large(frame):
         return None
     if len(spec.categorical) == len(others) and all(map(spelled_as_in_python, others)):
-        return _category_counts(narrow), precounted.from_category_counts
+        forms = ["" if dtype == StringType() else TYPED for dtype in others]
+        return _category_counts(narrow), partial(precounted.from_category_counts, forms=forms)
     if len(spec.gaussian) == len(others) <= _MOST_GAUSSIANS:
         return _moments(narrow), precounted.from_moments
     return None

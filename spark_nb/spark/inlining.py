@@ -11,11 +11,10 @@ from typing import Any
 
 import numpy as np
 from pyspark.sql import DataFrame
-from pyspark.sql.types import NullType
+from pyspark.sql.types import NullType, StringType
 
-from spark_nb.core.model import Model
+from spark_nb.core.model import Model, Part
 from spark_nb.core.posterior import FLOOR, TIE
-from spark_nb.core.scoring import Part
 from spark_nb.spark.columns import Inputs, is_large, quoted, spelled_as_in_python
 
 _MOST_WEIGHTS = 60  # columns × classes; past this the UDF is the faster
@@ -26,16 +25,19 @@ def suits(frame: DataFrame, inputs: Inputs, model: Model) -> bool:
     types = {name: field.dataType for name, field in zip(*inputs, strict=True)}
 
     def simple(part: Part) -> bool:
-        group = part.context.group
+        group = part.cells.context.group
         if group.kind != "category":
             return (group.kind, group.family) == ("number", "gaussian")
-        small = 0 < len(part.table.terms) <= _MOST_VALUES and spelled_as_in_python(types[group.columns[0]])
+        dtype = types[group.columns[0]]
+        as_trained = spelled_as_in_python(dtype) and (dtype == StringType()) != bool(part.cells.form)
+        small = 0 < len(part.table.terms) <= _MOST_VALUES and as_trained
         # A repaired value stands for invalid bytes, which the JVM would not match with it.
         return small and not part.table.zeros and "\ufffd" not in "".join(part.table.terms.to_pylist())
 
     classes = len(model.classes)
     fits = classes > 1 and classes * len(types) <= _MOST_WEIGHTS and NullType() not in types.values()
-    return fits and model.thresholds is None and all(map(simple, model.parts)) and is_large(frame)
+    plain = model.thresholds is None and not model.calibration
+    return fits and plain and all(map(simple, model.parts)) and is_large(frame)
 
 
 def with_scores(frame: DataFrame, inputs: Inputs, model: Model, struct: str) -> DataFrame:
@@ -45,7 +47,9 @@ def with_scores(frame: DataFrame, inputs: Inputs, model: Model, struct: str) -> 
     sums = [[_double(value)] for value in model.log_prior]
     for part in model.parts:
         terms = (
-            _category(steps, part, names) if part.context.group.kind == "category" else _gaussians(steps, part, names)
+            _category(steps, part, names)
+            if part.cells.context.group.kind == "category"
+            else _gaussians(steps, part, names)
         )
         for by_class in terms:
             for total, term in zip(sums, by_class, strict=True):
@@ -100,7 +104,7 @@ class _Steps:
 def _gaussians(steps: _Steps, part: Part, names: Mapping[str, str]) -> Iterable[list[str]]:
     table = part.table
     for place, used in enumerate(table.used):
-        cell = f"coalesce(double({names[part.context.group.columns[used]]}), {_double(np.nan)})"
+        cell = f"coalesce(double({names[part.cells.context.group.columns[used]]}), {_double(np.nan)})"
         x = steps.name(f"nanvl({cell} + {cell} * 0D, 0D)")  # ∞ · 0 is NaN too
         there = steps.name(f"nanvl(1D + {cell} * 0D, 0D)")
         numbers = (map(_double, values[:, place]) for values in (table.mean, table.scale, table.log_peak))
@@ -112,7 +116,7 @@ def _gaussians(steps: _Steps, part: Part, names: Mapping[str, str]) -> Iterable[
 
 def _category(steps: _Steps, part: Part, names: Mapping[str, str]) -> Iterable[list[str]]:
     """A value's row is found through a collision-free hash table and one exact comparison."""
-    values, cell = part.table.terms.to_pylist(), f"string({names[part.context.group.columns[0]]})"
+    values, cell = part.table.terms.to_pylist(), f"string({names[part.cells.context.group.columns[0]]})"
     hashing = f"SELECT transform({_array(values, 'string')}, value -> xxhash64(value)) FROM VALUES (0)"
     hashes = np.array(steps.frame.sparkSession.sql(hashing).collect()[0][0], np.int64)
     shift, mask = next(
@@ -125,7 +129,7 @@ def _category(steps: _Steps, part: Part, names: Mapping[str, str]) -> Iterable[l
     slots[hashes >> shift & mask] = range(len(values))
     number = f"{_array(slots.tolist(), 'int')}[int(shiftright(xxhash64({cell}), {shift}) & {mask})]"
     row = steps.name(f"coalesce(({number} + 1) * int({_array(values, 'string')}[{number}] <=> {cell}), 0)")
-    weights = part.table.weights.by_term()
+    weights = part.table.weights.by_term()[:-1]
     yield [f"{_array([0.0, *by_value], 'double')}[{row}]" for by_value in weights.T.tolist()]
 
 

@@ -32,6 +32,12 @@ class NaiveBayesParams(Params):
     def _spec(self) -> Spec:
         return Spec(**{name: self.getOrDefault(param) for param, name in _NAMES.items()})
 
+    def _output_names(self) -> dict[str, str]:
+        return {field: name for param, (field, _) in OUTPUT_COLUMNS.items() if (name := self.getOrDefault(param))}
+
+    def _given(self) -> list[str]:
+        return [name for param, name in _NAMES.items() if self.isSet(param)]
+
     def _adopt(self, spec: Spec) -> None:
         self._set(**{SETTINGS[name].metadata["param"]: value for name, value in asdict(spec).items()})
 

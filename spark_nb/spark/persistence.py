@@ -8,7 +8,7 @@ from typing import Any
 
 from pyspark.ml.util import MLReader, MLWriter
 
-from spark_nb.core.knowledge import new_id
+from spark_nb.core.lineage import new_id
 from spark_nb.errors import InputError
 from spark_nb.spark.files import resolve
 from spark_nb.spark.params import OUTPUT_COLUMNS
@@ -36,8 +36,10 @@ class ModelWriter(MLWriter):
             "timestamp": round(time.time() * 1000),
             "sparkVersion": self.sparkSession.version,
             "uid": model.uid,
+            "model_id": knowledge.model_id,
             "paramMap": {param: model.getOrDefault(param) for param in OUTPUT_COLUMNS},
             "defaultParamMap": {},
+            "slots": model._slots,
         }
         store.files.write(f"{store.root}/{_METADATA}", json.dumps(metadata).encode())
 
@@ -53,4 +55,6 @@ class ModelReader(MLReader[Any]):
         if store.files.exists(f"{store.root}/{_METADATA}"):
             metadata = json.loads(store.files.read(f"{store.root}/{_METADATA}"))
             model._resetUid(metadata["uid"]).setParams(**metadata["paramMap"])
+            current = metadata["model_id"] == model._learned.model_id
+            model._slots = metadata["slots"] * current
         return model

@@ -2,17 +2,26 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
+import pyarrow as pa
+from pyspark import RDD
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from spark_nb.core import stats
 from spark_nb.core.knowledge import Knowledge
-from spark_nb.spark.blocks import BLOCK_COLUMNS, Blocks
+from spark_nb.core.lineage import Lineage
+from spark_nb.errors import InputError
+from spark_nb.spark import compat
+from spark_nb.spark.blocks import Blocks, Sharding
 from spark_nb.spark.failures import input_errors
-from spark_nb.store.files import LocalFiles
-from spark_nb.store.format import STATISTICS
-from spark_nb.store.versions import Store
+from spark_nb.store import format
+from spark_nb.store.files import Files, LocalFiles
+from spark_nb.store.format import STATISTICS, Block
+from spark_nb.store.versions import Store, Version
+
+Approve = Callable[[Knowledge], object]  # raises to keep a version from being published
 
 
 def literal(path: str) -> str:
@@ -20,41 +29,68 @@ def literal(path: str) -> str:
     return re.sub(r"([\\*?\[\]{}])", r"\\\1", path)
 
 
-def executors_reach(spark: SparkSession, store: Store) -> bool:
+def executors_reach(spark: SparkSession, files: Files) -> bool:
     """On a cluster, a local path names another disk on each machine."""
-    return not isinstance(store.files, LocalFiles) or str(spark.sparkContext.master).startswith("local")
+    return not isinstance(files, LocalFiles) or compat.on_one_machine(spark)
 
 
 def publish(
     spark: SparkSession,
     blocks: Blocks,
     store: Store,
-    batches: Sequence[str],
+    lineage: Lineage,
     action: str,
-    approve: Callable[[Knowledge], object] = lambda knowledge: knowledge.model,
+    approve: Approve,
     after: int | None = None,
 ) -> Knowledge:
-    """Add the statistics as a version, unless `approve` raises."""
+    """Add the statistics as a version. `after` is as in `Store.point_to`."""
     with input_errors():
-        summary = None if blocks.spec.prunes else blocks.collect()
-        knowledge = Knowledge(blocks.spec, summary or blocks.collect_pruned(), tuple(batches), bool(summary))
-        approve(knowledge)
-        if knowledge.complete:  # nothing is pruned, so the table needed all of it on the driver anyway
+        if not blocks.spec.prunes:  # the table needs all of them on the driver anyway
+            approve(knowledge := blocks.knowledge(lineage))
             store.add(knowledge, action, after)
             return knowledge
+        approve(knowledge := Knowledge(blocks.spec, blocks.collect_pruned(), lineage, complete=False))
         with store.drafting(knowledge.model_id):
-            size = blocks.rdd.map(lambda sized: sized.table_bytes).sum()
+            size = sum(blocks.rdd.map(lambda sized: sized.table_bytes).collect())
             store.finish(knowledge, action, _write(spark, blocks, store, knowledge.model_id), size, after)
         return knowledge
 
 
+def stored_blocks(spark: SparkSession, version: Version, sharding: Sharding, factor: float = 1.0) -> "RDD[Block]":
+    """A version's unpruned statistics times `factor`, split anew."""
+    files, names = version.store.files, version.manifest.files_in(STATISTICS)
+    checksums = {posixpath.basename(name): version.manifest.files[name] for name in names}
+    damage = {posixpath.basename(name): str(version.damaged(name, "does not match its checksum")) for name in names}
+
+    def verified(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
+        for row in (row for batch in batches for row in batch.to_pylist()):
+            if format.checksum(row["content"]) != checksums[name := posixpath.basename(row["path"])]:
+                raise InputError(damage[name])
+            yield from format.from_parquet(row["content"])
+
+    def split(blocks: Iterable[Block]) -> Iterator[Block]:
+        for block in blocks:
+            if factor == 1 and block.shards == sharding.count(block.key):
+                yield block
+            else:
+                yield from sharding.blocks(block.key, stats.unpack(block.block).scaled(factor))
+
+    if not executors_reach(spark, files):
+        return compat.distributed(spark, list(version.blocks(STATISTICS))).mapPartitions(split)
+    if absent := set(checksums) - set(files.names(f"{version.folder}/{STATISTICS}")):
+        raise version.damaged(f"{STATISTICS}/{min(absent)}", "is missing")
+    contents = _contents(spark, [files.for_spark(f"{version.folder}/{name}") for name in names])
+    return compat.items(contents.select("path", "content"), verified).mapPartitions(split)
+
+
 def _write(spark: SparkSession, blocks: Blocks, store: Store, model_id: str) -> dict[str, str]:
     rows = blocks.rdd.map(lambda sized: sized.block)
-    if not executors_reach(spark, store):
+    if not executors_reach(spark, store.files):
         return store.write_blocks(model_id, STATISTICS, rows.toLocalIterator())
     folder = store.files.for_spark(f"{store.folder_of(model_id)}/{STATISTICS}")
     options = {"compression": "none", "parquet.enable.dictionary": "false"}
-    spark.createDataFrame(rows, BLOCK_COLUMNS, verifySchema=False).write.options(**options).parquet(folder)
+    frame = spark.createDataFrame(rows, "key string, shard int, shards int, block binary", verifySchema=False)
+    frame.write.options(**options).parquet(folder)
     checksums = _contents(spark, [folder]).select("path", F.sha2("content", 256)).collect()
     return {f"{STATISTICS}/{posixpath.basename(path)}": checksum for path, checksum in sorted(checksums)}
 

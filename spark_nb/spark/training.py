@@ -1,56 +1,73 @@
 """One scan of the input: count inside each partition, then merge blocks of counts with `reduceByKey`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import pyarrow as pa
 from pyspark import RDD
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
 
-from spark_nb.core.knowledge import Knowledge, new_id
+from spark_nb.core import folds
+from spark_nb.core.model import Model, check_trainable
 from spark_nb.core.spec import Spec
-from spark_nb.core.training import summarise
+from spark_nb.core.summary import Summary
+from spark_nb.core.training import first_scan, summarise
 from spark_nb.spark import compat, grouping
-from spark_nb.spark.blocks import BLOCK_COLUMNS, Blocks, Sharding
-from spark_nb.spark.columns import Inputs, in_few_partitions, tables, tasks_for
-from spark_nb.spark.failures import input_errors
-from spark_nb.store.format import BLOCK_SCHEMA, Block
+from spark_nb.spark.blocks import Blocks, Sharding
+from spark_nb.spark.columns import Inputs, in_few_partitions, tasks_for
+from spark_nb.spark.workers import tables
+from spark_nb.store.format import Block
 
 _UNKNOWN_SIZE_SHARDS = 32
 _MOST_SHARDS = 512
 
 
-def fit(frame: DataFrame, spec: Spec, batches: Sequence[str] = ()) -> Knowledge:
-    """Train, and bring the statistics to the driver: all of them if they fit, or else the pruned ones."""
-    with input_errors(), count(frame, spec) as blocks:
-        summary = blocks.collect()
-        return Knowledge(spec, summary or blocks.collect_pruned(), tuple(batches or [new_id()]), bool(summary))
-
-
-def count(frame: DataFrame, spec: Spec) -> Blocks:
-    """The merged statistics of labelled rows. Nothing runs until they are asked for."""
-    sharding = sharding_for(frame, spec)
-    parts, label_type = partial_blocks(frame, spec, sharding)
+def count(frame: DataFrame, spec: Spec, sharding: Sharding | None = None, held_out: Column | None = None) -> Blocks:
+    """The merged statistics of labelled rows. With `held_out`, their classes are marked, as in `folds.marked`."""
+    sharding = sharding or sharding_for(frame, spec)
+    parts, label_type = partial_blocks(frame, spec, sharding, held_out)
     return Blocks.merging(parts, spec, label_type, sharding)
 
 
-def sharding_for(frame: DataFrame, spec: Spec) -> Sharding:
-    compat.check_classic(frame.sparkSession)
-    return Sharding.of(spec, min(tasks_for(frame) or _UNKNOWN_SIZE_SHARDS, _MOST_SHARDS))
+def lazy_model(examples: DataFrame, requests: DataFrame, spec: Spec) -> tuple[Model, Summary]:
+    """A model that scores these requests as a trained one would, and holds only the terms that they do."""
+    features = Inputs.of(requests, spec)
+    unlabelled = features.select(requests, F.lit("")).toDF(*features.names, spec.label)
+    listing = replace(spec, weight=None, term_weight="count", min_df=None, vocab_size=None)
+    with count(examples, spec) as blocks, count(unlabelled, listing, blocks.sharding) as wanted:
+        summary = blocks.collect_for(wanted)
+    return Model(spec, summary), summary
 
 
-def partial_blocks(frame: DataFrame, spec: Spec, sharding: Sharding) -> tuple["RDD[Block]", str]:
+def sharding_for(frame: DataFrame, spec: Spec, at_least: int = 1) -> Sharding:
+    return Sharding.of(spec, min(max(tasks_for(frame) or _UNKNOWN_SIZE_SHARDS, at_least), _MOST_SHARDS))
+
+
+def partial_blocks(
+    frame: DataFrame, spec: Spec, sharding: Sharding, held_out: Column | None = None
+) -> tuple["RDD[Block]", str]:
     """Each partition's own statistics, and the label's type."""
-    inputs = Inputs.of(frame, spec, "label", "weight")
-    rows, names = inputs.select(in_few_partitions(frame)), inputs.names
-    step: grouping.Summarise = summarise
-    if condensed := grouping.condensed(frame, rows, inputs, spec):
+    inputs, marks = Inputs.of(frame, spec, "label", "weight"), [] if held_out is None else [held_out]
+    rows, names = inputs.select(in_few_partitions(frame), *marks), inputs.names + [""] * len(marks)
+    step, marking = _step(frame, spec), bool(marks)
+    if not marking and (condensed := grouping.condensed(frame, rows, inputs, spec)):
         rows, step = condensed
         names = rows.columns
 
-    def count_partition(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for key, statistic in step(tables(batches, names), spec):
-            for block in sharding.blocks(key, statistic):
-                yield pa.RecordBatch.from_pylist([block._asdict()], BLOCK_SCHEMA)
+    def count_partition(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
+        read = (folds.marked(table, spec) if marking else table for table in tables(batches, names))
+        for key, statistic in step(read, spec):
+            yield from sharding.blocks(key, statistic)
 
-    blocks = rows.mapInArrow(count_partition, BLOCK_COLUMNS).rdd
-    return blocks.map(lambda row: Block(row[0], row[1], row[2], bytes(row[3]))), inputs.label_type
+    return compat.items(rows, count_partition), inputs.label_type
+
+
+def _step(frame: DataFrame, spec: Spec) -> grouping.Summarise:
+    if not (earlier := first_scan(spec)):
+        return summarise
+    with count(frame, earlier) as blocks:
+        vocabulary = blocks.collect_pruned()
+    check_trainable(vocabulary, spec)
+    fetch = compat.broadcast(frame.sparkSession, vocabulary)
+    return lambda read, spec: summarise(read, spec, fetch())

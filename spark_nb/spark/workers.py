@@ -1,4 +1,4 @@
-"""Cuts the fixed costs of a task in a reused Python worker."""
+"""Cuts the fixed costs of a task in a reused Python worker. It imports little, as every worker loads it."""
 
 import ctypes
 import sys
@@ -6,7 +6,10 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 from zipimport import zipimporter
 
+import pyarrow as pa
+
 Item = TypeVar("Item")
+_TABLE_ROWS, _TABLE_BYTES = 1 << 16, 4 << 20
 
 
 def lightly(items: Iterable[Item]) -> Iterator[Item]:
@@ -29,3 +32,16 @@ def _reuse_freed_memory() -> None:
         trim_threshold, mmap_threshold = -1, -3  # from malloc.h
         mallopt(trim_threshold, 256 << 20)
         mallopt(mmap_threshold, 32 << 20)
+
+
+def tables(batches: Iterable[pa.RecordBatch], names: list[str]) -> Iterator[pa.Table]:
+    """Batches under the spec's names, with small ones joined so that each step's fixed cost is spread."""
+    held, rows, size = [], 0, 0
+    for batch in lightly(batches):
+        held.append(batch)
+        rows, size = rows + len(batch), size + batch.get_total_buffer_size()
+        if rows >= _TABLE_ROWS or size >= _TABLE_BYTES:
+            yield pa.Table.from_batches(held).rename_columns(names)
+            held, rows, size = [], 0, 0
+    if rows:
+        yield pa.Table.from_batches(held).rename_columns(names)

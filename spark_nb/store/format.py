@@ -12,7 +12,9 @@ import pyarrow.parquet as pq
 
 import spark_nb
 from spark_nb.core import stats
+from spark_nb.core.calibration import Calibration
 from spark_nb.core.knowledge import Knowledge
+from spark_nb.core.lineage import Lineage
 from spark_nb.core.spec import MB, Spec
 from spark_nb.core.summary import CLASSES, Summary
 from spark_nb.errors import InputError
@@ -40,6 +42,9 @@ class Manifest:
     label_type: str
     classes: list[dict[str, Any]]
     batches: list[str]
+    streams: dict[str, int]
+    calibration: dict[str, Any] | None
+    leaderboard: list[dict[str, Any]]
     facts: dict[str, Any]
     files: dict[str, str]  # the SHA-256 of each file
     statistics_bytes: int  # about what the unpruned statistics take as a table; 0 if the version has none
@@ -51,13 +56,14 @@ class Manifest:
     def of(cls, knowledge: Knowledge, action: str, files: dict[str, str], statistics_bytes: int) -> "Manifest":
         summary, classes = knowledge.summary, knowledge.summary.classes
         weights = summary.statistics[CLASSES].aligned(classes.texts).rows.tolist()
+        calibration = knowledge.lineage.calibration
         return cls(
             model_id=knowledge.model_id,
             action=action,
             settings=asdict(knowledge.spec),
             label_type=summary.label_type,
             classes=[{"label": label, "rows": rows} for label, rows in zip(classes.values, weights, strict=True)],
-            batches=list(knowledge.batches),
+            **vars(knowledge.lineage) | {"calibration": calibration and vars(calibration)},
             facts=summary.facts,
             files=files,
             statistics_bytes=statistics_bytes,
@@ -67,11 +73,16 @@ class Manifest:
     def spec(self) -> Spec:
         return Spec(**self.settings)
 
+    @property
+    def lineage(self) -> Lineage:
+        calibration = Calibration(**self.calibration) if self.calibration else None
+        return Lineage(tuple(self.batches), self.streams, calibration, self.leaderboard)
+
     def files_in(self, folder: str) -> list[str]:
         return [name for name in self.files if name.startswith(f"{folder}/")]
 
     def to_bytes(self) -> bytes:
-        return json.dumps(asdict(self), indent=1, ensure_ascii=False).encode()
+        return json.dumps(vars(self), indent=1, ensure_ascii=False).encode()
 
 
 def check_format(document: Any, where: str) -> None:

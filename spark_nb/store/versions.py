@@ -42,20 +42,31 @@ class Version:
     def __init__(self, store: "Store", entry: Entry) -> None:
         self.store, self.entry = store, entry
         self.folder = store.folder_of(entry.model_id)
+        if not store.files.exists(self.folder):
+            raise InputError(f"version {entry.model_id} of the model at {store.root} was deleted; choose another")
         self.manifest = Manifest(**json.loads(self._verified(MANIFEST, entry.manifest)))
 
     def blocks(self, folder: str) -> Iterator[Block]:
         for name in self.manifest.files_in(folder):
             yield from format.from_parquet(self._verified(name, self.manifest.files[name]))
 
+    @property
+    def complete(self) -> bool:
+        """Whether it has the unpruned statistics."""
+        return bool(self.manifest.files_in(STATISTICS))
+
+    def summary(self, folder: str) -> Summary:
+        return Summary.of_shards(
+            self.manifest.label_type, ((b.key, stats.unpack(b.block)) for b in self.blocks(folder))
+        )
+
     def knowledge(self, *, to_score: bool = False) -> Knowledge:
         """With the unpruned statistics, unless they are not needed or are past the size limit."""
         manifest, spec = self.manifest, self.manifest.spec
         fits = 0 < manifest.statistics_bytes <= spec.max_table_mb * MB
         complete = not manifest.files_in(PRUNED) or (fits and not to_score)
-        shards = ((block.key, stats.unpack(block.block)) for block in self.blocks(STATISTICS if complete else PRUNED))
-        summary = Summary.of_shards(manifest.label_type, shards)
-        return Knowledge(spec, summary, tuple(manifest.batches), complete, manifest.model_id)
+        summary = self.summary(STATISTICS if complete else PRUNED)
+        return Knowledge(spec, summary, manifest.lineage, complete, manifest.model_id)
 
     def damaged(self, name: str, fault: str) -> InputError:
         return InputError(
@@ -165,6 +176,15 @@ class Store:
         while not self.files.create(self._entry_path(1 + (self.head() if after is None else after)), data):
             if after is not None:
                 raise Overtaken(f"another writer changed the model at {self.root} meanwhile; run this again")
+
+    def retire(self, action: str, keep: int) -> None:
+        """Delete the versions that an unbroken run of this action made, but for the last `keep`."""
+        for number in reversed(self._numbers()):
+            entry, keep = self.entry(number), keep - 1
+            if entry.action != action or not self.files.exists(self.folder_of(entry.model_id)):
+                return
+            if keep < 0:
+                self.files.delete(self.folder_of(entry.model_id))
 
     def _numbers(self) -> list[int]:
         return [int(name[:10]) for name in self.files.names(f"{self.root}/log") if _ENTRY.fullmatch(name)]

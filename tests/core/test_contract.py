@@ -37,7 +37,7 @@ def test_the_setups_cover_the_registry():
 def test_any_partitioning_and_order_gives_the_same_model(setup, seed, parts, weight):
     table, setup = random_table(seed), setup | {"weight": weight}
     pieces = split_randomly(table, seed, parts)
-    whole_numbers = setup.get("term_weight") != "lognorm"
+    whole_numbers = setup.get("term_weight") not in ("lognorm", "tfidf")
     assert_same_summary(learn(*pieces, **setup).summary, learn(table, **setup).summary, exactly=whole_numbers)
     assert_same_scores(fit(*pieces, **setup), fit(table, **setup), REQUESTS)
 

@@ -165,7 +165,7 @@ def test_thresholds_move_the_decision(thresholds):
 def test_the_likeliest_classes_come_in_order(classes):
     joint = np.random.default_rng(0).integers(0, 9, (40, classes)) * 1.0
     expected = np.argsort(-joint, axis=1, kind="stable")[:, :3]
-    assert (Posterior(joint, np.zeros(classes)).likeliest(3)[0] == expected).all()
+    assert (Posterior(joint, np.zeros(classes), None, np.ones(40)).likeliest(3)[0] == expected).all()
 
 
 def test_a_label_that_the_model_lacks_counts_as_a_mistake():

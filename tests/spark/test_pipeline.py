@@ -11,7 +11,7 @@ from spark_nb import InputError, NaiveBayes
 from spark_nb.core import stats
 from spark_nb.core.spec import Spec
 from spark_nb.local import LocalModel
-from spark_nb.spark import blocks, columns, grouping, inlining, training
+from spark_nb.spark import blocks, columns, fitting, grouping, inlining, training
 from spark_nb.spark.columns import Inputs
 from tests.helpers import SETUPS, assert_same_statistic, assert_same_summary, learn, probabilities, random_table
 
@@ -23,14 +23,14 @@ def test_any_partitioning_gives_the_statistics_of_one_pass(spark, name, partitio
     table, setup = random_table(0, 300), SETUPS[name] | {"weight": "weight"}
     rows = spark.sparkContext.parallelize([tuple(row.values()) for row in table.to_pylist()], partitions)
     frame = spark.createDataFrame(rows, spark.createDataFrame(table).schema)  # of unknown size, so never coalesced
-    assert_same_summary(training.fit(frame, Spec(**setup)).summary, learn(table, **setup).summary, exactly=True)
+    assert_same_summary(fitting.fit(frame, Spec(**setup)).summary, learn(table, **setup).summary, exactly=True)
 
 
 def test_one_scan_trains_all_columns(spark):
     seen = spark.sparkContext.accumulator(0)
     counted = F.udf(lambda text: seen.add(1) or text)
     frame = spark.createDataFrame(random_table(1)).withColumn("text", counted("text"))
-    training.fit(frame, Spec(**SETUPS["mixed"], min_df=2))
+    fitting.fit(frame, Spec(**SETUPS["mixed"], min_df=2))
     assert seen.value == 60
 
 
@@ -110,7 +110,7 @@ def test_rows_grouped_in_the_jvm_give_the_same_statistics(spark, monkeypatch, se
     inputs = Inputs.of(frame, spec, "label", "weight")
     assert grouping.condensed(frame, inputs.select(frame), inputs, spec)
     expected = learn(table.append_column("raw", raw.view(pa.string())), **setup)
-    assert_same_summary(training.fit(frame, spec).summary, expected.summary, exactly=True)
+    assert_same_summary(fitting.fit(frame, spec).summary, expected.summary, exactly=True)
 
 
 @pytest.mark.parametrize("classes", [2, 5])

@@ -21,6 +21,11 @@ def score_texts(spark, model, *texts):
     return probabilities(model.transform(spark.createDataFrame([(text,) for text in texts], "text string")))
 
 
+def joint_scores(model, rows):
+    table = model._learned.model
+    return table.joint(table.read(rows, Tally()), len(rows))[0]
+
+
 def test_six_messages_and_underflow(spark):
     spam = ["win money now", "cheap money offer", "win big prize money"]
     model = messages(spark, spam, ["meeting at noon", "project meeting notes", "lunch meeting notes"])
@@ -33,7 +38,7 @@ def test_six_messages_and_underflow(spark):
 
 def test_four_messages(spark):
     model = messages(spark, ["free money prize", "free prize prize"], ["meeting report hello", "meeting report"])
-    joint = model._learned.model.joint(pa.table({"text": ["free prize meeting"]}), Tally())
+    joint = joint_scores(model, pa.table({"text": ["free prize meeting"]}))
     assert joint[0] == pytest.approx([-6.788, -5.663], abs=5e-4)
     assert score_texts(spark, model, "free prize meeting")[0, 1] == pytest.approx(0.754963, abs=5e-7)
 
@@ -55,13 +60,13 @@ def test_watermelon(spark, datasets):
 
     def factor(model, **cells):
         row = pa.table({name: pa.array([cells.get(name)], first[name].type) for name in categories + numbers})
-        return np.exp(model._learned.model.joint(row, Tally())[0] - model._learned.model.log_prior)
+        return np.exp(joint_scores(model, row)[0] - model._learned.model.log_prior)
 
     assert model.classes == ["否", "是"]
     factors = np.array([factor(model, **{name: first[name][0].as_py()}) for name in categories + numbers])
     assert factors[:6] * [9, 8] == pytest.approx(np.array([[3, 3], [3, 5], [4, 6], [2, 7], [2, 5], [6, 6]]))
     assert factors[6:] == pytest.approx(np.array([[1.203, 1.959], [0.066, 0.788]]), abs=5e-4)
-    assert np.exp(model._learned.model.joint(first, Tally())[0]) == pytest.approx([6.85842e-5, 0.0523787], rel=2e-6)
+    assert np.exp(joint_scores(model, first)[0]) == pytest.approx([6.85842e-5, 0.0523787], rel=2e-6)
     assert probabilities(model.transform(frame.limit(1)))[0, 1] == pytest.approx(0.0523787 / (0.0523787 + 6.85842e-5))
 
     laplace = estimator.fit(frame, {estimator.priorSmoothing: 1})

@@ -8,7 +8,7 @@ import pytest
 
 import spark_nb
 from spark_nb import InputError
-from spark_nb.core.knowledge import new_id
+from spark_nb.core.lineage import new_id
 from spark_nb.local import LocalModel
 from spark_nb.store.files import LocalFiles
 from spark_nb.store.versions import Overtaken, Store
@@ -31,7 +31,7 @@ def test_a_version_keeps_the_unpruned_statistics(store, setup):
     knowledge = learn(TABLE, **setup)
     store.add(knowledge, "train")
     loaded = store.open().knowledge()
-    assert (loaded.spec, loaded.batches, loaded.model_id) == (knowledge.spec, knowledge.batches, knowledge.model_id)
+    assert (loaded.spec, loaded.lineage, loaded.model_id) == (knowledge.spec, knowledge.lineage, knowledge.model_id)
     assert_same_summary(loaded.summary, knowledge.summary, exactly=True)
     assert_same_scores(spark_nb.load(store.root), LocalModel(knowledge), TABLE)
 

@@ -9,7 +9,8 @@ from spark_nb.app.commands import options
 from spark_nb.app.gate import Gate, add_gate
 from spark_nb.app.places import check_apart
 from spark_nb.app.run import Run
-from spark_nb.core.knowledge import Knowledge, new_id
+from spark_nb.core.knowledge import Knowledge
+from spark_nb.core.lineage import new_id
 from spark_nb.core.spec import SETTINGS, Spec
 from spark_nb.core.stats import Counts
 from spark_nb.errors import NoRows

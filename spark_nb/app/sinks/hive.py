@@ -76,7 +76,7 @@ class HiveSink:
         if self.part and spark.sql(f"SHOW PARTITIONS {self.name} {self._partition()}").take(1):
             return catalog.describe(spark, self.name, self._partition()).location
         files, path = self.run.place(self.location)
-        return files.for_spark("/".join([path, *self.part.folders(spark)]))
+        return files.for_spark("/".join([path, *self.part.folders]))
 
     def _partition(self) -> str:
         return f"PARTITION ({', '.join(f'{quoted(key.column)} = {_literal(key.text)}' for key in self.part)})"

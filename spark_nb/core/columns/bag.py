@@ -25,9 +25,10 @@ class Bag(NamedTuple):
 
 
 class Reader(Protocol):
-    """Turns a column into bags. It gives out new ids until `fix` is called."""
+    """Turns a column into bags. It gives out new ids, unless its `fix` was given a model's vocabulary."""
 
     width: int  # the size of a vector; 0 for other columns
+    form: str  # how the cells arrived; see `spelling`
 
     @property
     def size(self) -> int:
@@ -38,6 +39,3 @@ class Reader(Protocol):
 
     def spell(self, ids: Ints) -> pa.Array:
         """The term of each id."""
-
-    def fix(self, terms: pa.Array) -> Ints:
-        """Take a model's vocabulary, and return its ids. Other terms then get ids outside these."""

@@ -8,10 +8,13 @@ import pyarrow.compute as pc
 
 from spark_nb.core.arrays import Flags, Ints, offsets_of
 from spark_nb.core.columns.bag import Bag
+from spark_nb.core.columns.schema import is_string
 from spark_nb.core.spec import Spec
 from spark_nb.core.stats.tally import Tally
 from spark_nb.core.text.lexicon import Lexicon, Spans
+from spark_nb.core.text.spelling import DATE, TYPED, respelled
 from spark_nb.core.text.tokenizer import repaired
+from spark_nb.errors import InputError
 
 
 def categories(column: pa.Array) -> tuple[pa.Array, Ints, Flags]:
@@ -33,7 +36,7 @@ def _as_text(values: pa.Array) -> pa.Array:
     if dtype in (pa.binary(), pa.large_binary()):  # not text, so distinct bytes must stay distinct
         return pa.array([raw.decode(errors="backslashreplace") for raw in values.to_pylist()], pa.string())
     if pa.types.is_timestamp(dtype):  # the instant in UTC, whatever the session's time zone
-        return values.cast(pa.timestamp("us"), safe=False).cast(pa.string())
+        return respelled(values.cast(pa.timestamp("us"), safe=False).cast(pa.string()))
     if pa.types.is_decimal(dtype):
         plain = (format(value, "f") for value in values.to_pylist())
         return pa.array([text.rstrip("0").rstrip(".") if "." in text else text for text in plain], pa.string())
@@ -46,10 +49,11 @@ def _as_text(values: pa.Array) -> pa.Array:
 
 
 class CategoryReader:
-    width = 0
+    width, form = 0, ""
 
     def __init__(self, name: str, spec: Spec) -> None:
         self._name = name
+        self._terms: pa.Array | None = None
         self._lexicon = self._reading = Lexicon()
 
     @property
@@ -60,11 +64,16 @@ class CategoryReader:
         return self._lexicon.spell(ids)
 
     def fix(self, terms: pa.Array) -> Ints:
-        self._reading = self._lexicon.frozen()
+        self._reading, self._terms = self._lexicon.frozen(), terms
         return self._lexicon.ids(Spans.of(terms))
 
     def read(self, column: pa.Array, tally: Tally) -> Iterator[Bag]:
         texts, codes, invalid = categories(column)
+        if len(texts) and (form := "" if is_string(column.type) else TYPED) != self.form:
+            if self._terms is None:
+                self.form = form
+            else:
+                texts = self._in_model_spelling(texts, self._terms)
         present = codes >= 0
         if present.all():
             rows: Ints = np.arange(len(codes) + 1)
@@ -73,3 +82,17 @@ class CategoryReader:
         tally.note("missing_cells", self._name, len(column) - len(codes))
         tally.note("invalid_utf8_rows", self._name, invalid.any() and invalid[codes].sum())
         yield Bag(rows, self._reading.ids(Spans.of(texts)).take(codes), present)
+
+    def _in_model_spelling(self, texts: pa.Array, terms: pa.Array) -> pa.Array:
+        """One of training and scoring had typed values, and the other has them as text."""
+        if self.form != TYPED:
+            alike = terms.take(pc.index_in(texts, respelled(terms)))
+            return pc.if_else(pc.is_in(texts, terms), texts, pc.coalesce(alike, texts))
+        texts = respelled(texts)
+        dates = len(terms) and pc.match_substring_regex(terms[:1], DATE)[0].as_py()
+        if dates and len(others := texts.filter(pc.invert(pc.match_substring_regex(texts, DATE + "|^$")))):
+            raise InputError(
+                f"column {self._name!r} held dates in training, and now holds {others[0].as_py()!r}; "
+                "write dates as 2026-01-31"
+            )
+        return texts

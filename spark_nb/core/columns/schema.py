@@ -48,6 +48,10 @@ _ACCEPTS = {
 }
 
 
+def accepts(role: str, dtype: pa.DataType) -> bool:
+    return _ACCEPTS[role][0](dtype)
+
+
 def roles(spec: Spec, *extra: str) -> dict[str, str]:
     """The role of each feature column, and of the `label` or `weight` column where asked for."""
     found = {}
@@ -76,10 +80,9 @@ def locate(wanted: Iterable[str], present: Sequence[str]) -> list[int]:
 
 def check_type(name: str, role: str, dtype: pa.DataType | None, shown: str, spec: Spec) -> None:
     """`dtype` is None for a type that Arrow lacks, and `shown` is the type as the user knows it."""
-    accepts, expected = _ACCEPTS[role]
-    if dtype is None or not accepts(dtype):
+    if dtype is None or not accepts(role, dtype):
         raise InputError(
-            f"column {name!r} is {shown}, but {named(role)} takes {expected}; cast it or give it another role"
+            f"column {name!r} is {shown}, but {named(role)} takes {_ACCEPTS[role][1]}; cast it or give it another role"
         )
     if role == "text" and is_list(dtype) and spec.token_pattern:
         raise InputError(f"column {name!r} holds ready-made tokens; drop {named('token_pattern')}")

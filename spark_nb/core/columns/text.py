@@ -13,6 +13,7 @@ from spark_nb.core.spec import MB, Spec, named
 from spark_nb.core.stats.tally import Tally
 from spark_nb.core.text import tokenizer
 from spark_nb.core.text.lexicon import JOINER, Lexicon, Spans
+from spark_nb.core.text.spelling import TOKENS
 from spark_nb.core.text.tokenizer import Tokens
 from spark_nb.core.text.unicode import normalise, spaced
 from spark_nb.errors import InputError
@@ -22,19 +23,15 @@ _FIXED_AT_ONCE = 1 << 14
 
 
 class TextReader:
-    width = 0
+    width, form = 0, ""
 
     def __init__(self, name: str, spec: Spec) -> None:
         self._name, self._spec = name, spec
         self._lexicon = Lexicon()
         self._fixed = False
-        words = spec.stop_words
-        if spec.token_pattern:
-            in_text = [normalise(word) for word in words]
-        else:
-            in_text = [token for word in words for token in spaced(word).split()]
         self._stop_ids_in_text, self._stop_ids_in_arrays = (
-            self._lexicon.ids(Spans.of(pa.array(stops, pa.large_string()))) for stops in (in_text, words)
+            self._lexicon.ids(Spans.of(pa.array(stops, pa.large_string())))
+            for stops in (stop_tokens(spec), spec.stop_words)
         )
 
     @property
@@ -55,6 +52,7 @@ class TextReader:
         present = filled(column)
         tally.note("missing_cells", self._name, column.null_count)
         arrays = is_list(column.type)
+        self.form = TOKENS if arrays else self.form
         for rows, tokens in self._split_arrays(column, tally) if arrays else self._split(column, tally):
             lexicon = self._reading_lexicon()
             bag = Bag(tokens.rows, lexicon.ids(tokens.spans), present[rows])
@@ -104,6 +102,13 @@ class TextReader:
         ids, pairs = half_ids[offsets[:-1]], np.flatnonzero(np.diff(offsets) == 2)
         ids[pairs] = self._lexicon.bigrams(ids[pairs], half_ids[offsets[pairs] + 1])
         return ids
+
+
+def stop_tokens(spec: Spec) -> list[str]:
+    """The stop words as they come out of raw text."""
+    if spec.token_pattern:
+        return [normalise(word) for word in spec.stop_words]
+    return [token for word in spec.stop_words for token in spaced(word).split()]
 
 
 def _with_bigrams(bag: Bag, lexicon: Lexicon) -> Bag:

@@ -19,6 +19,8 @@ _CHUNK_CELLS = 1 << 19
 class VectorReader:
     """A term is a slot's number. A missing cell in slot j is the term -1 - j, which only Bernoulli needs."""
 
+    form = ""
+
     def __init__(self, name: str, spec: Spec, width: int = 0) -> None:
         self._name = name
         self._index = KeyIndex()

@@ -2,18 +2,36 @@
 
 from typing import Any, NamedTuple, Protocol
 
-from spark_nb.core.arrays import Floats
+import numpy as np
+
+from spark_nb.core.arrays import Floats, Ints
 from spark_nb.core.spec import Group, Spec
+from spark_nb.core.stats.omitted import Omitted
 
 
 class Context(NamedTuple):
     spec: Spec
     group: Group
     widest_variance: float = 0.0  # over all the Gaussian columns of the model
+    omitted: Omitted | None = None
 
     @property
     def term_weight(self) -> str:
         return self.spec.term_weight if self.group.kind == "text" else "count"
+
+
+class Entries(NamedTuple):
+    """Rows × features, sparse: row i holds the entries from rows[i] up to rows[i + 1]."""
+
+    values: Floats
+    features: Ints
+    rows: Ints
+
+    @classmethod
+    def of_matrix(cls, values: Floats, features: Ints) -> "Entries":
+        """From features × rows."""
+        count = values.shape[1]
+        return cls(values.T.ravel(), np.tile(features, count), np.arange(count + 1) * len(features))
 
 
 class Table(Protocol):
@@ -22,3 +40,11 @@ class Table(Protocol):
 
         `cells` is `Occurrences` for a family of `Counts`, and columns × rows for one of `Moments`.
         """
+
+    def contributions(self, cells: Any, first: Ints, second: Ints) -> Entries:
+        """What each feature adds to the log-odds of each row's `first` class over its `second`."""
+
+
+class Sampler(Protocol):
+    def draw(self, classes: Ints, random: np.random.Generator) -> Any:
+        """A row for each of the classes: `Entries` of terms, or columns × rows."""

@@ -7,33 +7,54 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_matrix
 
-from spark_nb.core.arrays import Floats
-from spark_nb.core.families.base import Context
-from spark_nb.core.families.terms import Occurrences, Weights, by_class, presence, split_gaps
+from spark_nb.core.arrays import Floats, Ints, offsets_of, owners
+from spark_nb.core.families.base import Context, Entries
+from spark_nb.core.families.terms import (
+    Occurrences,
+    TermSampler,
+    by_class,
+    by_term,
+    contrast,
+    presence,
+    split_gaps,
+    vocabulary_size,
+)
+from spark_nb.core.families.weights import Weights
 from spark_nb.core.stats.counts import Counts, with_values
+
+_TELLING_ABSENCES = 64  # an explanation can name the absence of this many terms: those that some class has most often
 
 
 class _Sum:
     """Σ f(P) over the terms that are there, plus Σ f(1 − P) over those that are absent."""
 
-    def __init__(self, f: Callable[[Floats], Floats], counts: Counts, cells: csr_matrix, alpha: float) -> None:
+    def __init__(self, f: Callable[[Floats], Floats], counts: Counts, cells: csr_matrix, context: Context) -> None:
         """A cell holds the rows with the term, and as its imaginary part the rows where it is missing."""
+        alpha, classes = context.spec.smoothing, cells.indices
         there, absent = map(f, _chances(np.zeros(len(counts.rows)), counts.rows, alpha))
-        classes, class_rows = cells.indices, counts.rows[cells.indices]
-        rows = _less(class_rows, cells.data.imag)
-        seen_there, seen_absent = map(f, _chances(cells.data.real, rows, alpha))
+        seen_there, seen_absent = map(f, _chances(cells.data.real, _less(counts.rows[classes], cells.data.imag), alpha))
         extra_absent = with_values(cells, seen_absent - absent[classes])
-        self._all_absent = (counts.width or len(counts.terms)) * absent + by_class(extra_absent)
         extra = seen_there - there[classes] - extra_absent.data
-        self._switch_on = Weights(there - absent, with_values(cells, extra))
-        self._absent = Weights(absent, extra_absent) if counts.width else None
+        self.switch_on = Weights(there - absent, with_values(cells, extra))
+        self.absent = Weights(absent, extra_absent)
+        self._all_absent = vocabulary_size(counts, context) * absent + by_class(extra_absent)
+        if context.omitted:
+            classes, rows, terms, _ = context.omitted.entries()
+            extra = f(_chances(rows, counts.rows[classes], alpha)[1]) - absent[classes]
+            self._all_absent += np.bincount(classes, terms * extra, len(absent))
 
     def __call__(self, cells: Occurrences) -> Floats:
-        sums = self._switch_on.sum(presence(cells.amounts)) + self._all_absent
-        if self._absent and cells.gaps is not None:
-            sums -= self._absent.sum(cells.gaps)
+        sums = self.switch_on.sum(presence(cells.amounts)) + self._all_absent
+        if cells.gaps is not None:
+            sums -= self.absent.sum(cells.gaps)
         sums[~cells.present] = 0
         return sums
+
+    def contrast(self, x: Entries, first: Ints, second: Ints) -> Floats:
+        """A feature is a term that is there, or ~ one that is absent."""
+        terms = x._replace(features=np.maximum(x.features, ~x.features))
+        switched = contrast(terms, first, second, self.switch_on, None).values * (x.features >= 0)
+        return switched + contrast(terms, first, second, self.absent, None).values
 
 
 @dataclass(frozen=True)
@@ -41,6 +62,7 @@ class BernoulliTable:
     terms: pa.Array
     logs: _Sum
     zeros: _Sum | None  # without smoothing: the number of factors that are 0
+    common: Ints  # sorted
 
     def log_likelihood(self, cells: Occurrences) -> Floats:
         scores = self.logs(cells)
@@ -48,13 +70,45 @@ class BernoulliTable:
             scores[self.zeros(cells) > 0.5] = -np.inf
         return scores
 
+    def contributions(self, cells: Occurrences, first: Ints, second: Ints) -> Entries:
+        x = self._with_absences(cells)
+        values = self.logs.contrast(x, first, second)
+        if self.zeros:
+            ruling = self.zeros.contrast(x, second, first)
+            values = np.where(np.abs(ruling) > 0.5, np.copysign(np.inf, ruling), values)
+        return x._replace(values=values)
+
+    def _with_absences(self, cells: Occurrences) -> Entries:
+        absent = np.repeat(cells.present[:, None], len(self.common), axis=1)
+        for x in filter(None, (cells.amounts, cells.gaps)):
+            hits = np.flatnonzero(np.isin(x.features, self.common) & (x.values > 0))
+            absent[owners(x.rows)[hits], np.searchsorted(self.common, x.features[hits])] = False
+        x, (rows, places) = presence(cells.amounts), np.nonzero(absent)
+        ends = x.rows[rows + 1]
+        features = np.insert(x.features, ends, ~self.common[places])
+        return Entries(np.insert(x.values, ends, 1), features, x.rows + offsets_of(absent.sum(axis=1)))
+
 
 def table(counts: Counts, context: Context) -> BernoulliTable:
     counts, gaps = split_gaps(counts)
-    cells, alpha = counts.documents if gaps is None else counts.documents + 1j * gaps, context.spec.smoothing
-    logs = _Sum(lambda p: np.log(np.where(p > 0, p, 1)), counts, cells, alpha)
-    zeros = None if alpha else _Sum(lambda p: (p == 0) * 1.0, counts, cells, alpha)
-    return BernoulliTable(counts.terms, logs, zeros)
+    cells = counts.documents if gaps is None else counts.documents + 1j * gaps
+    logs = _Sum(lambda p: np.log(np.where(p > 0, p, 1)), counts, cells, context)
+    zeros = None if context.spec.smoothing else _Sum(lambda p: (p == 0) * 1.0, counts, cells, context)
+    weight = by_term(with_values(cells, (cells.data.real / counts.rows[cells.indices]) ** 2))
+    most = min(_TELLING_ABSENCES, len(weight))
+    return BernoulliTable(counts.terms, logs, zeros, np.sort(np.argpartition(-weight, most - 1)[:most]))
+
+
+def sampler(counts: Counts, context: Context) -> TermSampler:
+    """A term that is drawn a Poisson number of times, at the rate −log(1 − P), is there with the chance P."""
+    alpha, n = context.spec.smoothing, counts.documents
+
+    def rate(holding: Floats, rows: Floats) -> Floats:
+        return -np.log(np.maximum(_chances(holding, rows, alpha)[1], 1e-15))
+
+    base = rate(np.zeros(len(counts.rows)), counts.rows)
+    extra = with_values(n, rate(n.data, counts.rows[n.indices]) - base[n.indices])
+    return TermSampler(base, extra, counts.width, base * vocabulary_size(counts, context) + by_class(extra))
 
 
 def _chances(holding: Floats, rows: Floats, alpha: float) -> tuple[Floats, Floats]:

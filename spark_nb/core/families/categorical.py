@@ -3,6 +3,15 @@
 A cell is a document of one term, so this is the multinomial, whose total is then the number of rows.
 """
 
-from spark_nb.core.families.multinomial import table
+import numpy as np
 
-__all__ = ["table"]
+from spark_nb.core.families.base import Context
+from spark_nb.core.families.multinomial import table
+from spark_nb.core.families.terms import TermSampler
+from spark_nb.core.stats.counts import Counts
+
+__all__ = ["sampler", "table"]
+
+
+def sampler(counts: Counts, context: Context) -> TermSampler:
+    return TermSampler(np.full(len(counts.classes), context.spec.smoothing), counts.totals, 0, None)

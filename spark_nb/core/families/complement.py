@@ -8,18 +8,19 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from spark_nb.core.arrays import Floats
-from spark_nb.core.families.base import Context
+from spark_nb.core.arrays import Floats, Ints
+from spark_nb.core.families.base import Context, Entries
 from spark_nb.core.families.terms import (
     Occurrences,
-    Weights,
     amounts,
-    by_class,
     by_term,
+    class_totals,
+    contrast,
     presence,
     vocabulary_size,
     without_gaps,
 )
+from spark_nb.core.families.weights import Weights
 from spark_nb.core.stats.counts import Counts, with_values
 
 
@@ -36,15 +37,22 @@ class ComplementTable:
             scores[own.sum(axis=1, keepdims=True) > own] = -np.inf
         return scores
 
+    def contributions(self, cells: Occurrences, first: Ints, second: Ints) -> Entries:
+        entries = contrast(cells.amounts, first, second, self.weights, None)
+        if not self.own:
+            return entries
+        owned = contrast(cells.amounts, first, second, self.own, None).values
+        return entries._replace(values=np.where(owned != 0, np.copysign(np.inf, owned), entries.values))
+
 
 def table(counts: Counts, context: Context) -> ComplementTable:
     counts = without_gaps(counts)
     n, alpha = amounts(counts, context.term_weight), context.spec.smoothing
-    total, sizes = by_class(n), np.diff(n.indptr)
+    total, sizes = class_totals(n, context), np.diff(n.indptr)
     everywhere = np.repeat(by_term(n), sizes)
     # −log(N + α) is the same for all classes. Leaving it out makes the rest 0 wherever n is.
     extra = np.log(everywhere + alpha) - _log_or_zero(everywhere - n.data + alpha)
-    base = _log_or_zero(total.sum() - total + alpha * vocabulary_size(counts))
+    base = _log_or_zero(total.sum() - total + alpha * vocabulary_size(counts, context))
     own = None if alpha else Weights(np.zeros(len(total)), with_values(n, np.repeat(sizes == 1, sizes) * 1.0))
     return ComplementTable(counts.terms, Weights(base, with_values(n, extra)), own)
 

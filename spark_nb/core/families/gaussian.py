@@ -1,11 +1,12 @@
 """log P(x | class) = −(x − mean)² / 2σ² − log(2πσ²) / 2"""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from spark_nb.core.arrays import Floats, Ints
-from spark_nb.core.families.base import Context
+from spark_nb.core.families.base import Context, Entries
 from spark_nb.core.stats.moments import Moments, ratio
 from spark_nb.errors import InputError
 
@@ -17,12 +18,13 @@ class GaussianTable:
     used: Ints  # the columns that are not constant
     mean: Floats  # classes × used columns
     variance: Floats
+    constants: Floats  # for all columns: the one value, or NaN if there was none
 
-    @property
+    @cached_property
     def scale(self) -> Floats:
         return np.sqrt(0.5 / self.variance)
 
-    @property
+    @cached_property
     def log_peak(self) -> Floats:
         return -0.5 * (np.log(2 * np.pi) + np.log(self.variance))
 
@@ -43,6 +45,17 @@ class GaussianTable:
                     z[missing] = 0
                 out[k] -= np.einsum("cr,cr->r", z, z)
         return scores.T
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def contributions(self, cells: Floats, first: Ints, second: Ints) -> Entries:
+        x = cells[self.used].T
+        one, other = (self.log_peak[k] - ((x - self.mean[k]) * self.scale[k]) ** 2 for k in (first, second))
+        return Entries.of_matrix(np.where(np.isnan(one - other), 0, one - other).T, self.used)
+
+    def draw(self, classes: Ints, random: np.random.Generator) -> Floats:
+        values = np.repeat(self.constants[:, None], len(classes), axis=1)
+        values[self.used] = random.normal(self.mean[classes], np.sqrt(self.variance[classes])).T
+        return values
 
 
 def overall_variance(moments: Moments) -> Floats:
@@ -66,4 +79,5 @@ def table(moments: Moments, context: Context) -> GaussianTable:
     variance += spec.var_smoothing * (context.widest_variance if widest else overall_variance(moments)[used])
     # With varSmoothing 0, a class whose values are all equal is a spike, not a division by zero.
     variance = np.maximum(variance, np.finfo(float).tiny)
-    return GaussianTable(used, np.where(seen, moments.mean, all_mean)[:, used], variance)
+    constants = np.where(all_weight > 0, moments.low, np.nan)
+    return GaussianTable(used, np.where(seen, moments.mean, all_mean)[:, used], variance, constants)

@@ -3,14 +3,24 @@
 import numpy as np
 
 from spark_nb.core.families.base import Context
-from spark_nb.core.families.terms import TermTable, Weights, amounts, by_class, vocabulary_size, without_gaps
+from spark_nb.core.families.terms import (
+    TermSampler,
+    TermTable,
+    amounts,
+    by_class,
+    class_totals,
+    vocabulary_size,
+    without_gaps,
+)
+from spark_nb.core.families.weights import Weights
 from spark_nb.core.stats.counts import Counts, with_values
+from spark_nb.core.stats.moments import ratio
 
 
 def table(counts: Counts, context: Context) -> TermTable:
     counts = without_gaps(counts)
     n, alpha = amounts(counts, context.term_weight), context.spec.smoothing
-    total, size = by_class(n), vocabulary_size(counts)
+    total, size = class_totals(n, context), vocabulary_size(counts, context) or 1  # with no terms, no weight is read
     if alpha:
         # log(n + α) = log α + (log(n + α) − log α), and the bracket is 0 wherever n is.
         base = np.log(alpha) - np.log(total + alpha * size)
@@ -18,3 +28,10 @@ def table(counts: Counts, context: Context) -> TermTable:
     # A class that has seen nothing has 0 / 0, whose limit for small α is 1 / V.
     weights = Weights(-np.log(np.where(total > 0, total, size)), with_values(n, np.log(n.data)))
     return TermTable(counts.terms, weights, Weights((total > 0) * 1.0, with_values(n, -np.ones(n.nnz))))
+
+
+def sampler(counts: Counts, context: Context) -> TermSampler:
+    """The model says nothing of lengths, so they are Poisson, around the class's own mean."""
+    n = amounts(counts, context.term_weight)
+    lengths = ratio(by_class(n if context.term_weight == "count" else counts.documents), counts.rows)
+    return TermSampler(np.full(len(lengths), context.spec.smoothing), n, counts.width, lengths)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spark_nb.core.arrays import Flags, Floats
-from spark_nb.core.families.base import Context
+from spark_nb.core.arrays import Flags, Floats, Ints
+from spark_nb.core.families.base import Context, Entries
 from spark_nb.core.stats.moments import Moments, ratio
 
 
@@ -26,6 +26,15 @@ class PoissonTable:
         if never.any():
             scores[never @ (x > 0)] = -np.inf
         return scores.T
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def contributions(self, cells: Floats, first: Ints, second: Ints) -> Entries:
+        x = cells.T
+        one, other = (np.where(x > 0, x * np.log(self.rate[k]), 0 * x) - self.rate[k] for k in (first, second))
+        return Entries.of_matrix(np.where(np.isnan(one - other), 0, one - other).T, np.arange(len(cells)))
+
+    def draw(self, classes: Ints, random: np.random.Generator) -> Floats:
+        return np.where(self.trained, random.poisson(self.rate[classes]), np.nan).T
 
 
 def table(moments: Moments, context: Context) -> PoissonTable:

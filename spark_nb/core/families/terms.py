@@ -1,72 +1,24 @@
-"""What the counting families share: their input, and a sparse table of one weight for each term and class."""
+"""What the counting families share: their input, the table that sums weights, and drawing terms at random."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_matrix
 
-from spark_nb.core.arrays import Flags, Floats, Ints, offsets_of
-from spark_nb.core.stats.counts import Counts, gathered, with_values
-
-_DENSE_FROM = 1 / 4  # a term that this share of the classes has seen is stored as a dense row
+from spark_nb.core.arrays import Flags, Floats, Ints, offsets_of, owners
+from spark_nb.core.families.base import Context, Entries
+from spark_nb.core.families.weights import Weights
+from spark_nb.core.stats.counts import Counts, gathered
 
 
 class Occurrences(NamedTuple):
-    """Rows × terms. One column past the listed terms stands for any vector slot that training saw only as 0."""
+    """Rows × terms. The term past the last stands for any vector slot that training saw only as 0."""
 
-    amounts: csr_matrix
+    amounts: Entries
     present: Flags
-    gaps: csr_matrix | None = None  # the missing cells of vectors
-
-
-class Weights:
-    """weight[term, class] = base[class] + extra[term, class], where `extra` is sparse.
-
-    Most occurrences are of the few terms that many classes have seen. Dense rows make those fast to add up,
-    and take at most four times the room of their non-zeros.
-    """
-
-    def __init__(self, base: Floats, extra: csr_matrix) -> None:
-        self._base = base
-        self._values, self._codes = _coded(extra.data)
-        self._classes, self._offsets = extra.indices.astype(np.min_scalar_type(len(base) - 1)), extra.indptr
-        self._layout: tuple[Ints, Floats, csr_matrix] | None = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_layout": None}
-
-    def sum(self, x: csr_matrix) -> Floats:
-        """x @ weight"""
-        self._layout = dense_row, dense, sparse = self._layout or self._lay_out()
-        rows = dense_row.take(x.indices, mode="wrap")
-        sums = csr_matrix((x.data, rows, x.indptr), shape=(x.shape[0], len(dense))) @ dense
-        if sparse.nnz:
-            rare = np.flatnonzero(rows == 0)
-            part = csr_matrix((x.data[rare], x.indices[rare], np.searchsorted(rare, x.indptr)), shape=x.shape)
-            sums += (part @ sparse).toarray()
-        return sums
-
-    def by_term(self) -> Floats:
-        """Terms × classes, dense: only for a small table."""
-        return self._extra().toarray() + self._base
-
-    def _extra(self) -> csr_matrix:
-        values = self._values if self._codes is None else self._values.take(self._codes)
-        return csr_matrix((values, self._classes, self._offsets), shape=(len(self._offsets) - 1, len(self._base)))
-
-    def _lay_out(self) -> tuple[Ints, Floats, csr_matrix]:
-        """Each term's dense row, the dense rows, and the other terms' extras. Row 0 is the base alone."""
-        extra, sizes, classes = self._extra(), np.diff(self._offsets), len(self._base)
-        common = sizes >= _DENSE_FROM * classes
-        dense = np.zeros((common.sum() + 1, classes))
-        extra[np.flatnonzero(common)].toarray(out=dense[1:])
-        dense += self._base
-        rare = extra[np.flatnonzero(~common)]
-        offsets = offsets_of(np.append(sizes * ~common, 0))
-        sparse = csr_matrix((rare.data, rare.indices, offsets), shape=(len(sizes) + 1, classes))
-        return np.append(np.cumsum(common) * common, 0).astype(np.int32), dense, sparse
+    gaps: Entries | None = None  # the missing cells of vectors
 
 
 @dataclass(frozen=True)
@@ -83,13 +35,49 @@ class TermTable:
             scores[self.zeros.sum(presence(cells.amounts)) > 0.5] = -np.inf
         return scores
 
+    def contributions(self, cells: Occurrences, first: Ints, second: Ints) -> Entries:
+        return contrast(cells.amounts, first, second, self.weights, self.zeros)
+
+
+def contrast(x: Entries, first: Ints, second: Ints, weights: Weights, zeros: Weights | None) -> Entries:
+    """amount · (the weight under `first` − that under `second`), or ±∞ where only one of them is ruled out."""
+    first, second = (np.repeat(classes, np.diff(x.rows)) for classes in (first, second))
+    values = x.values * (weights.at(x.features, first) - weights.at(x.features, second))
+    if zeros:
+        ruling = (x.values > 0) * (zeros.at(x.features, second) - zeros.at(x.features, first))
+        values = np.where(np.abs(ruling) > 0.5, np.copysign(np.inf, ruling), values)
+    return x._replace(values=values)
+
+
+class TermSampler:
+    """Draws terms in proportion to base[class] + extra[term, class]. A vector has `width` terms, listed or not."""
+
+    def __init__(self, base: Floats, extra: csr_matrix, width: int, lengths: Floats | None) -> None:
+        """`lengths` is each class's mean number of draws, or None for exactly one."""
+        by_class = extra.tocsc()
+        self._size, self._lengths = width or extra.shape[0], lengths
+        self._terms, self._offsets, self._sums = by_class.indices, by_class.indptr, np.append(0, by_class.data.cumsum())
+        self._listed, self._even = np.diff(self._sums[self._offsets]), base * self._size
+
+    def draw(self, classes: Ints, random: np.random.Generator) -> Entries:
+        """A feature below 0 is ~ the number of a term, or of a vector's slot, that was drawn evenly from all."""
+        lengths = np.ones(len(classes), int) if self._lengths is None else random.poisson(self._lengths[classes])
+        rows = offsets_of(lengths * bool(self._size))
+        owner = classes[owners(rows)]
+        point = random.random(len(owner)) * (self._listed + self._even)[owner]
+        listed = point < self._listed[owner]
+        terms = ~random.integers(0, max(self._size, 1), len(owner))
+        places = np.searchsorted(self._sums, (self._sums[self._offsets[owner]] + point)[listed], "right") - 1
+        terms[listed] = self._terms[np.minimum(places, self._offsets[owner[listed] + 1] - 1)]
+        return Entries(np.ones(len(terms)), terms, rows)
+
 
 def amounts(counts: Counts, term_weight: str) -> csr_matrix:
     return counts.documents if term_weight == "binary" else counts.totals
 
 
-def presence(x: csr_matrix) -> csr_matrix:
-    return with_values(x, (x.data > 0).astype(np.float64))
+def presence(x: Entries) -> Entries:
+    return Entries((x.values > 0).astype(np.float64), x.features, x.rows)
 
 
 def by_class(x: csr_matrix) -> Floats:
@@ -100,8 +88,15 @@ def by_term(x: csr_matrix) -> Floats:
     return x @ np.ones(x.shape[1])
 
 
-def vocabulary_size(counts: Counts) -> int:
-    return counts.width or len(counts.terms) or 1  # with no terms at all, no weight is ever read
+def class_totals(n: csr_matrix, context: Context) -> Floats:
+    if not context.omitted:
+        return by_class(n)
+    classes, rows, terms, totals = context.omitted.entries()
+    return by_class(n) + np.bincount(classes, rows * terms if context.term_weight == "binary" else totals, n.shape[1])
+
+
+def vocabulary_size(counts: Counts, context: Context) -> int:
+    return counts.width or len(counts.terms) + (context.omitted.terms if context.omitted else 0)
 
 
 def without_gaps(counts: Counts) -> Counts:
@@ -120,17 +115,6 @@ def split_gaps(counts: Counts) -> tuple[Counts, csr_matrix | None]:
     cells = gathered(counts.cells[filled], places[filled], len(listed))
     by_slot = replace(counts, terms=pa.array(listed).cast(pa.large_string()), cells=cells)
     return by_slot, gathered(counts.documents[gaps], places[gaps], len(listed))
-
-
-def _coded(values: Floats) -> tuple[Floats, Ints | None]:
-    """Whole counts give few distinct weights. Two bytes for each, in place of eight, shrink the broadcast."""
-    values = np.ascontiguousarray(values)
-    sample = values[:: 1 + len(values) // 10_000]
-    if len(np.unique(sample)) < len(sample) / 10:
-        encoded = pa.array(values).dictionary_encode()
-        if len(encoded.dictionary) <= 1 << 16:
-            return encoded.dictionary.to_numpy(), encoded.indices.to_numpy().astype(np.uint16)
-    return values, None
 
 
 def _slots(counts: Counts) -> Ints:

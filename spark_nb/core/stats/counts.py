@@ -13,6 +13,7 @@ from scipy.sparse import csr_matrix
 from spark_nb.core.arrays import Floats, Ints, whole
 from spark_nb.core.stats.widths import common_width
 from spark_nb.core.text.lexicon import stable_hash
+from spark_nb.core.text.spelling import TYPED, respelled
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,8 @@ class Counts:
     cells: csr_matrix
     rows: Floats  # by class: the weight of the rows in which the column is not missing
     width: int = 0  # the size of a vector; 0 for other columns
+    form: str = ""  # how the cells arrived; see `spelling`
+    dropped: float = 0.0  # the total of the terms that pruning took away
 
     @classmethod
     def of_rows(cls, classes: Sequence[str], rows: Floats) -> "Counts":
@@ -48,6 +51,16 @@ class Counts:
     def take(self, terms: Ints) -> "Counts":
         return replace(self, terms=self.terms.take(terms), cells=self.cells[terms])
 
+    def scaled(self, factor: float) -> "Counts":
+        """As if each row had weighed `factor` times as much."""
+        return replace(self, cells=with_values(self.cells, self.cells.data * factor), rows=self.rows * factor)
+
+    def regrouped(self, classes: Sequence[str], places: Ints) -> "Counts":
+        """Each class added to the one of `classes` that `places` names, or left out where that is -1."""
+        taken = np.flatnonzero(places >= 0)
+        adding = csr_matrix((np.ones(len(taken)), (taken, places[taken])), shape=(len(places), len(classes)))
+        return replace(self, classes=tuple(classes), cells=self.cells @ adding, rows=self.rows @ adding)
+
     def aligned(self, classes: Sequence[str]) -> "Counts":
         """The same counts over these classes, which include its own."""
         if tuple(classes) == self.classes:
@@ -69,7 +82,10 @@ class Counts:
         order = np.argsort(shard_of, kind="stable")
         for shard, terms in enumerate(np.split(order, np.searchsorted(shard_of[order], range(1, count)))):
             if shard == 0 or len(terms):
-                yield shard, replace(self.take(terms), rows=self.rows * (shard == 0))
+                yield (
+                    shard,
+                    replace(self.take(terms), rows=self.rows * (shard == 0), dropped=self.dropped * (shard == 0)),
+                )
 
     @classmethod
     def stack(cls, parts: Sequence["Counts"]) -> "Counts":
@@ -85,12 +101,15 @@ class Counts:
         indices = np.concatenate([part.cells.indices for part in parts])
         cells = csr_matrix((data, indices, np.concatenate(offsets)), shape=(len(terms), len(classes)))
         rows = np.sum([part.rows for part in parts], axis=0)
-        return cls(terms, classes, cells, rows, common_width(part.width for part in parts))
+        width, form = common_width(part.width for part in parts), max(part.form for part in parts)
+        return cls(terms, classes, cells, rows, width, form, sum(part.dropped for part in parts))
 
     @classmethod
     def merge(cls, parts: Sequence["Counts"]) -> "Counts":
         if len(parts) == 1:
             return parts[0]
+        if any(part.form == TYPED for part in parts):
+            parts = [part if part.form else part._respelled() for part in parts]
         largest, *others = sorted(parts, key=lambda part: -part.cells.nnz)
         rest = cls.stack(others)
         classes = sorted({*largest.classes, *rest.classes})
@@ -99,8 +118,13 @@ class Counts:
         encoded = pa.concat_arrays([largest.terms, rest.terms]).dictionary_encode()
         size, places = len(encoded.dictionary), encoded.indices.to_numpy()[len(largest.terms) :]
         cells = grown(largest.cells, size, len(classes)) + gathered(rest.cells, places, size)
-        width = common_width([largest.width, rest.width])
-        return cls(encoded.dictionary, tuple(classes), cells, largest.rows + rest.rows, width)
+        width, form = common_width([largest.width, rest.width]), max(largest.form, rest.form)
+        return cls(encoded.dictionary, tuple(classes), cells, largest.rows + rest.rows, width, form)
+
+    def _respelled(self) -> "Counts":
+        encoded = respelled(self.terms).dictionary_encode()
+        cells = gathered(self.cells, encoded.indices.to_numpy(), len(encoded.dictionary))
+        return replace(self, terms=encoded.dictionary, cells=cells)
 
     def to_arrow(self) -> pa.Table:
         offsets = pa.array(self.cells.indptr, pa.int32())
@@ -111,6 +135,7 @@ class Counts:
         }
         columns = {name: pa.ListArray.from_arrays(offsets, values) for name, values in lists.items()}
         facts = {"classes": self.classes, "rows": self.rows.tolist(), "width": self.width}
+        facts |= {"form": self.form, "dropped": self.dropped}
         return pa.table({"term": self.terms, **columns}, metadata={"facts": json.dumps(facts)})
 
     @classmethod
@@ -122,7 +147,7 @@ class Counts:
         offsets = places.offsets.to_numpy().copy() if len(terms) else np.zeros(1, np.int32)
         parts = (data, places.values.to_numpy().astype(np.int32), offsets)
         cells = csr_matrix(parts, shape=(len(terms), len(facts["classes"])))
-        return cls(terms, tuple(facts["classes"]), cells, np.array(facts["rows"], float), facts["width"])
+        return cls(terms, tuple(facts.pop("classes")), cells, np.array(facts.pop("rows"), float), **facts)
 
 
 def with_values(matrix: csr_matrix, values: NDArray[Any]) -> csr_matrix:

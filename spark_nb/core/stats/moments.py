@@ -58,6 +58,22 @@ class Moments:
     def table_bytes(self) -> int:
         return 3 * self.mean.nbytes
 
+    def scaled(self, factor: float) -> "Moments":
+        """As if each row had weighed `factor` times as much."""
+        return replace(self, weight=self.weight * factor, squares=self.squares * factor)
+
+    def regrouped(self, classes: Sequence[str], places: Ints) -> "Moments":
+        """Each class added to the one of `classes` that `places` names, or left out where that is -1."""
+        total, waiting = self._of_classes((), places[:0]).aligned(classes), np.flatnonzero(places >= 0)
+        while len(waiting):  # each round takes at most one for each class, and leaves the merging to Chan
+            targets, firsts = np.unique(places[waiting], return_index=True)
+            part = self._of_classes([classes[place] for place in targets], waiting[firsts])
+            total, waiting = _combine(total, part.aligned(classes)), np.delete(waiting, firsts)
+        return total
+
+    def _of_classes(self, names: Sequence[str], taken: Ints) -> "Moments":
+        return Moments(tuple(names), self.weight[taken], self.mean[taken], self.squares[taken], self.low, self.high)
+
     def aligned(self, classes: Sequence[str]) -> "Moments":
         """The same moments over these classes, which include its own."""
         if tuple(classes) == self.classes:

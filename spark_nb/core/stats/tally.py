@@ -1,43 +1,51 @@
 """How many rows and cells were read, skipped or repaired."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, SupportsInt
+from typing import Any, SupportsFloat
 
 import pyarrow as pa
 
 
 class Tally:
-    """Counts by event and column. Events that concern whole rows have the column ""."""
+    """Counts and sums by event and column. Events that concern whole rows have the column ""."""
 
     table_bytes = 0
 
     def __init__(self) -> None:
-        self._counts: Counter[tuple[str, str]] = Counter()
+        self._counts: dict[tuple[str, str], float] = defaultdict(float)
 
-    def note(self, event: str, column: str, count: SupportsInt) -> None:
+    def note(self, event: str, column: str, count: SupportsFloat) -> None:
         if count:
-            self._counts[event, column] += int(count)
+            self._counts[event, column] += float(count)
 
     def rows(self, event: str) -> int:
-        return self._counts[event, ""]
+        return int(self.of(event, ""))
+
+    def of(self, event: str, column: str) -> float:
+        return self._counts.get((event, column), 0.0)
+
+    def scaled(self, factor: float) -> "Tally":
+        """Decay changes what rows weigh, and not how many were read."""
+        return self
 
     def facts(self, row_events: Iterable[str], column_events: Iterable[str]) -> dict[str, Any]:
         """The part of a report that these events make up."""
         facts: dict[str, Any] = {event: self.rows(event) for event in row_events}
         entries = sorted(self._counts.items())
-        return facts | {event: {c: n for (e, c), n in entries if e == event} for event in column_events}
+        return facts | {event: {c: int(n) for (e, c), n in entries if e == event} for event in column_events}
 
     @classmethod
     def merge(cls, parts: Iterable["Tally"]) -> "Tally":
         merged = cls()
         for part in parts:
-            merged._counts.update(part._counts)
+            for (event, column), count in part._counts.items():
+                merged.note(event, column, count)
         return merged
 
     def to_arrow(self) -> pa.Table:
         rows = [{"event": event, "column": column, "count": n} for (event, column), n in self._counts.items()]
-        schema = pa.schema({"event": pa.string(), "column": pa.string(), "count": pa.int64()})
+        schema = pa.schema({"event": pa.string(), "column": pa.string(), "count": pa.float64()})
         return pa.Table.from_pylist(rows, schema)
 
     @classmethod

@@ -1,0 +1,90 @@
+"""A sparse table of one weight for each term and class."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_matrix
+
+from spark_nb.core.arrays import Floats, Ints, offsets_of
+from spark_nb.core.families.base import Entries
+
+_DENSE_FROM = 1 / 4  # a term that this share of the classes has seen is stored as a dense row
+_SMALL_TABLE = 1 << 20  # terms × classes, up to which every term is
+_SHORT_ROW = 256
+
+
+class Weights:
+    """weight[term, class] = base[class] + extra[term, class], where `extra` is sparse.
+
+    Most occurrences are of the few terms that many classes have seen. Dense rows make those fast to add up,
+    and take at most four times the room of their non-zeros. The term past the last has the base alone.
+    """
+
+    def __init__(self, base: Floats, extra: csr_matrix) -> None:
+        self._base, self._values, self._classes, self._offsets = base, extra.data, extra.indices, extra.indptr
+        self._codes: Ints | None = None
+        self._layout: tuple[Ints, Floats, csr_matrix | None] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        values, codes = _coded(self._values) if self._codes is None else (self._values, self._codes)
+        classes = self._classes.astype(np.min_scalar_type(len(self._base) - 1))
+        return self.__dict__ | {"_values": values, "_codes": codes, "_classes": classes, "_layout": None}
+
+    def sum(self, x: Entries) -> Floats:
+        """x @ weight"""
+        self._layout = dense_row, dense, sparse = self._layout or self._lay_out()
+        rows, count = dense_row.take(x.features, mode="wrap"), len(x.rows) - 1
+        if count == 1 and len(rows) <= _SHORT_ROW:  # making SciPy's matrices would take longer than the sum
+            weights = dense.take(rows, axis=0)
+            if sparse is not None:
+                for place in (rows == 0).nonzero()[0].tolist():
+                    span = slice(*sparse.indptr[x.features[place] :][:2].tolist())
+                    weights[place][sparse.indices[span]] += sparse.data[span]
+            return x.values[None].dot(weights)
+        sums = csr_matrix((x.values, rows, x.rows.astype(np.int32)), shape=(count, len(dense))) @ dense
+        if sparse is not None:
+            rare = np.flatnonzero(rows == 0)
+            parts = x.values[rare], x.features[rare], np.searchsorted(rare, x.rows)
+            sums += (csr_matrix(parts, shape=(count, sparse.shape[0])) @ sparse).toarray()
+        return sums
+
+    def at(self, terms: Ints, classes: Ints) -> Floats:
+        """The weight of each pair."""
+        self._layout = dense_row, dense, sparse = self._layout or self._lay_out()
+        rows = dense_row.take(terms, mode="wrap")
+        weights = dense.take(rows.astype(np.int64) * dense.shape[1] + classes)
+        if sparse is not None and len(rare := np.flatnonzero(rows == 0)):
+            weights[rare] += np.asarray(sparse[terms[rare], classes[rare]])[0]
+        return weights
+
+    def by_term(self) -> Floats:
+        """Terms × classes, dense, with the term past the last: only for a small table."""
+        return np.vstack([self._extra().toarray() + self._base, self._base])
+
+    def _extra(self) -> csr_matrix:
+        values = self._values if self._codes is None else self._values.take(self._codes)
+        return csr_matrix((values, self._classes, self._offsets), shape=(len(self._offsets) - 1, len(self._base)))
+
+    def _lay_out(self) -> tuple[Ints, Floats, csr_matrix | None]:
+        """Each term's dense row, the dense rows, and the other terms' extras. Row 0 is the base alone."""
+        extra, sizes, classes = self._extra(), np.diff(self._offsets), len(self._base)
+        common = sizes >= _DENSE_FROM * classes * (len(sizes) * classes > _SMALL_TABLE)
+        dense = np.zeros((common.sum() + 1, classes))
+        (extra if common.all() else extra[np.flatnonzero(common)]).toarray(out=dense[1:])
+        dense += self._base
+        rare = extra[np.flatnonzero(~common)]
+        offsets = offsets_of(np.append(sizes * ~common, 0))
+        sparse = csr_matrix((rare.data, rare.indices, offsets), shape=(len(sizes) + 1, classes)) if rare.nnz else None
+        return np.append(np.cumsum(common) * common, 0).astype(np.int32), dense, sparse
+
+
+def _coded(values: Floats) -> tuple[Floats, Ints | None]:
+    """Whole counts give few distinct weights. Two bytes for each, in place of eight, shrink the broadcast."""
+    values = np.ascontiguousarray(values)
+    sample = values[:: 1 + len(values) // 10_000]
+    if len(np.unique(sample)) < len(sample) / 10:
+        encoded = pa.array(values).dictionary_encode()
+        if len(encoded.dictionary) <= 1 << 16:
+            return encoded.dictionary.to_numpy(), encoded.indices.to_numpy().astype(np.uint16)
+    return values, None

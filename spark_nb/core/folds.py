@@ -1,0 +1,137 @@
+"""Models that have not seen one fold of the rows. Each row is counted once, under its fold and its class."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from spark_nb.core.arrays import Flags, Floats, Ints, whole
+from spark_nb.core.calibration import HeldOut
+from spark_nb.core.labels import Classes, check_class_count, read_labels
+from spark_nb.core.model import Model, frequent_first
+from spark_nb.core.pruning import Cut
+from spark_nb.core.spec import MOST_CLASSES, Spec
+from spark_nb.core.stats import Counts, Tally
+from spark_nb.core.stats.omitted import Omitted
+from spark_nb.core.summary import TALLY, Summary
+from spark_nb.core.training import learn
+
+FOLDS = 5
+TRAINED, HELD = "t", "h"
+
+
+class Sample(NamedTuple):
+    """Distinct labelled rows. The weight of each stands for all its copies."""
+
+    features: pa.Table
+    classes: Classes
+    truth: Ints
+    weights: Floats
+    folds: Ints
+
+    @classmethod
+    def of(cls, table: pa.Table, weights: Floats, hashes: Ints, spec: Spec, label_type: str) -> "Sample":
+        labels, codes = read_labels(whole(table[spec.label]), spec.label)
+        check_class_count(len(labels), spec)
+        classes = Classes(labels, label_type)
+        place = {label: k for k, label in enumerate(classes.texts)}
+        truth = np.array([*map(place.get, labels), -1])[codes]
+        order = np.lexsort((truth, hashes))  # so that floats are summed in the same order in every run
+        return cls(table.drop_columns([spec.label]), classes, truth, weights, hashes % FOLDS).take(
+            order[truth[order] >= 0]
+        )
+
+    def take(self, rows: Ints) -> "Sample":
+        return Sample(self.features.take(rows), self.classes, self.truth[rows], self.weights[rows], self.folds[rows])
+
+    def fold(self, number: int) -> "Sample":
+        return self.take(np.flatnonzero(self.folds == number))
+
+    def summary(self, spec: Spec, labels: Sequence[str], codes: Ints) -> Summary:
+        """The statistics of these rows, under any labels."""
+        label, weight = (
+            f"{name} of {spec.feature_columns}" for name in ("label", "weight")
+        )  # names that no column has
+        table = self.features.append_column(label, pa.array(labels, pa.string()).take(codes))
+        weighted = bool((self.weights != 1).any())
+        counting = replace(spec, label=label, weight=weight if weighted else None, max_classes=MOST_CLASSES)
+        return learn(table.append_column(weight, [self.weights]), counting, self.classes.type_name)
+
+
+class Trial:
+    """Held-out rows, and the statistics of other rows. It reads the rows once for all the specs that it scores."""
+
+    def __init__(self, rest: Summary, rows: Sample) -> None:
+        """`rest` is already pruned."""
+        classes = rest.classes.texts
+        ordered = {key: frequent_first(part.aligned(classes)) for key, part in rest.statistics.items() if key != TALLY}
+        self._rest, self._rows = replace(rest, statistics=ordered), rows
+        self._cells: dict[tuple[str, bool], tuple[list[list[Any]], Floats]] = {}
+
+    def scored(self, spec: Spec) -> HeldOut:
+        model, rows = Model(spec, self._rest), self._rows
+        bernoulli = spec.model_type == "bernoulli"
+        if (reading := (spec.term_weight, bernoulli)) not in self._cells:
+            cells = list(map(list, model.read(rows.features, Tally())))
+            self._cells[reading] = cells, model.joint(cells, len(rows.truth), measured=True)[1]
+        cells, lengths = self._cells[reading]
+        joint = model.joint(cells, len(lengths))[0]
+        joint[~np.isfinite(joint.max(axis=1))] = model.log_prior
+        place = {label: k for k, label in enumerate(model.classes.texts)}
+        # A class that only the held-out rows have is impossible, and one that they lack is of no concern here.
+        scores = np.column_stack([joint, np.full(len(joint), -np.inf)])
+        return HeldOut(
+            scores[:, [place.get(label, -1) for label in rows.classes.texts]], lengths, rows.truth, rows.weights
+        )
+
+
+def trials(sample: Sample, spec: Spec, folds: Sequence[int]) -> Iterator[Trial]:
+    texts, count = sample.classes.texts, len(sample.classes)
+    if spec.term_weight == "tfidf":  # the IDF must not see the fold either, so each needs a count of its own
+        for fold in folds:
+            others = sample.take(np.flatnonzero(sample.folds != fold))
+            yield Trial(others.summary(spec, texts, others.truth), sample.fold(fold))
+        return
+    by_fold = sample.summary(spec, list(map(str, range(FOLDS * count))), sample.folds * count + sample.truth)
+    for fold in folds:
+        present = np.unique(sample.truth[sample.folds != fold])
+        statistics, omitted = {}, {}
+        for key, part in by_fold.statistics.items():
+            if key == TALLY:
+                continue
+            its_fold, its_class = np.divmod(np.array(part.classes, int), count)
+            places = np.where(its_fold == fold, -1, np.searchsorted(present, its_class))
+            statistics[key] = rest = part.regrouped([texts[k] for k in present], places)
+            if key.startswith(("text:", "category:")):
+                keep = np.diff(rest.cells.indptr) > 0
+                if key.startswith("text:") and spec.prunes:
+                    keep &= Cut.within(rest, spec).keeps(rest, spec)
+                statistics[key], omitted[key] = Omitted.split(rest, _holds(part, its_fold == fold), keep)
+        yield Trial(Summary(by_fold.label_type, statistics, omitted), sample.fold(fold))
+
+
+def marked(table: pa.Table, spec: Spec) -> pa.Table:
+    """The last column says which rows are held out. It becomes the first character of their label."""
+    labels, codes = read_labels(whole(table[spec.label]), spec.label)
+    texts = pa.array([mark + label for mark in (TRAINED, HELD) for label in labels], pa.string())
+    held = whole(table.columns[-1]).to_numpy(zero_copy_only=False)
+    place = table.column_names.index(spec.label)
+    return table.set_column(place, spec.label, texts.take(pa.array(codes + held * len(labels), mask=codes < 0)))
+
+
+def unmarked(statistic: Any, marks: str) -> Any:
+    """The statistic of the rows that have one of these marks."""
+    if isinstance(statistic, Tally):
+        return statistic
+    classes = {label: k for k, label in enumerate(sorted({text[1:] for text in statistic.classes if text[0] in marks}))}
+    part = statistic.regrouped(
+        list(classes), np.array([classes[t[1:]] if t[0] in marks else -1 for t in statistic.classes])
+    )
+    return part.take(np.flatnonzero(np.diff(part.cells.indptr))) if isinstance(part, Counts) else part
+
+
+def _holds(counts: Counts, classes: Flags) -> Flags:
+    """Which terms any of these classes has seen."""
+    return (counts.cells @ classes.astype(np.float64)).imag > 0

@@ -1,0 +1,42 @@
+"""What a family still needs to know of the terms that no request holds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_matrix
+
+from spark_nb.core.arrays import Flags, Floats, Ints
+from spark_nb.core.stats.counts import Counts
+
+
+class Omitted(NamedTuple):
+    """Their number, and their cells grouped by class and by how many rows held the term."""
+
+    terms: int
+    groups: Counts  # a "term" is that number of rows; a cell has the sum of the totals, and the number of cells
+
+    @classmethod
+    def split(cls, counts: Counts, wanted: Flags, kept: Flags) -> tuple[Counts, "Omitted"]:
+        """Of the terms that pruning has `kept`: the wanted ones, and the others."""
+        cells = counts.cells[np.flatnonzero(kept & ~wanted)]
+        rows = pa.array(np.ascontiguousarray(cells.data.imag)).dictionary_encode()
+        shape = (len(rows.dictionary), len(counts.classes))
+        summed = csr_matrix((cells.data.real + 1j, (rows.indices.to_numpy(), cells.indices)), shape=shape)
+        groups = replace(counts, terms=rows.dictionary.cast(pa.large_string()), cells=summed)
+        return counts.take(np.flatnonzero(kept & wanted)), cls(cells.shape[0], groups)
+
+    @classmethod
+    def merge(cls, parts: Sequence["Omitted"]) -> "Omitted":
+        return cls(sum(part.terms for part in parts), Counts.merge([part.groups for part in parts]))
+
+    def aligned(self, classes: Sequence[str]) -> "Omitted":
+        return self._replace(groups=self.groups.aligned(classes))
+
+    def entries(self) -> tuple[Ints, Floats, Floats, Floats]:
+        """For each group: its class, the rows that held each term, the number of terms, and their total."""
+        cells = self.groups.cells
+        rows = np.repeat(self.groups.terms.cast(pa.float64()).to_numpy(), np.diff(cells.indptr))
+        return cells.indices, rows, cells.data.imag, cells.data.real
