@@ -10,6 +10,8 @@ demo: .venv/.spark
 	$(BIN)/spark-nb train --config conf/train-tickets.toml
 	$(BIN)/spark-nb score --config conf/score-tickets.toml
 	$(BIN)/spark-nb evaluate --input data_samples/tickets.parquet --where "split = 'test'" --model out/tickets-model
+	$(BIN)/spark-nb report --input data_samples/tickets.parquet --where "split = 'test'" --model out/tickets-model \
+		--output out/tickets-report.html --overwrite
 
 test: .venv/.dev
 	$(BIN)/python -m pytest

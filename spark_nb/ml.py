@@ -64,7 +64,7 @@ class NaiveBayes(Estimator["NaiveBayesModel"], NaiveBayesParams, DefaultParamsRe
         if spec.tune or spec.calibrate:
             raise InputError(f"classify cannot use {named('tune' if spec.tune else 'calibrate')}; use fit")
         with input_errors():
-            scorer = Scorer(training.lazy_model(examples, requests, spec)[0])
+            scorer = Scorer(core.Model(spec, training.needed_for(examples, requests, spec)))
         return transforming.with_outputs(requests, scorer, spec, self._output_names())
 
     def _fit(self, dataset: DataFrame) -> "NaiveBayesModel":

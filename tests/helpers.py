@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import regex
 from numpy.testing import assert_allclose
 
 from spark_nb.core import stats
+from spark_nb.core.calibration import Calibration
 from spark_nb.core.knowledge import Knowledge
 from spark_nb.core.labels import LABEL_TYPES
 from spark_nb.core.lineage import Lineage
@@ -133,3 +135,16 @@ def assert_same_scores(one, other, rows):
 
 def probabilities(frame):
     return np.array([row[0].toArray() for row in frame.select("probability").collect()])
+
+
+def calibrated(knowledge):
+    fitted = Calibration(temperature=1.7, length_power=0.4, offsets={"a": 0.3, "b": -0.2}, held_out_rows=1)
+    lineage = replace(knowledge.lineage, calibration=fitted)
+    return replace(knowledge, spec=replace(knowledge.spec, calibrate=True), lineage=lineage)
+
+
+def frame_of(spark, table):
+    """Spark 3.5 cannot take an Arrow table itself."""
+    from pyspark.sql.pandas.types import from_arrow_schema
+
+    return spark.createDataFrame([tuple(row.values()) for row in table.to_pylist()], from_arrow_schema(table.schema))

@@ -44,7 +44,9 @@ class Parser(ArgumentParser):
         """Flags for these settings of `Spec`. One that is not given is None."""
         for name in names:
             default, doc = SETTINGS[name].default, SETTINGS[name].metadata["doc"]
-            if default == ():
+            if default is False:
+                self.option(name, doc, action="store_true")
+            elif default == ():
                 self.several(name, doc, "WORD" if name == "stop_words" else "COL")
             else:
                 shown = doc if default is None else f"{doc} (default: {default})"
@@ -54,6 +56,12 @@ class Parser(ArgumentParser):
 def count(text: str) -> int:
     if not text.isdecimal():
         raise ArgumentTypeError(f"{text!r} is not a whole number, 0 or more")
+    return int(text)
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise ArgumentTypeError(f"{text!r} is not a whole number, 1 or more")
     return int(text)
 
 
@@ -107,7 +115,7 @@ def parse(argv: Sequence[str], commands: Mapping[str, Any]) -> Namespace:
     merged = parser.defaults | config | flags
     for name in parser.paired:
         merged[name] = dict(config.get(name, []) + flags.get(name, []))
-    if absent := [flag(name) for name in parser.needed if not merged[name]]:
+    if absent := [flag(name) for name in parser.needed if merged[name] in (None, "", [])]:
         parser.error(f"{' and '.join(absent)} must be given, as a flag or in --config")
     return Namespace(**merged)
 

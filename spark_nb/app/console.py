@@ -6,7 +6,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from importlib.util import find_spec
+from typing import Any, TextIO
 
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _SKIPPED = {
@@ -34,7 +35,7 @@ def log(message: str) -> None:
 def step(title: str, tasks: Callable[[], tuple[int, int]]) -> Iterator[None]:
     """Show that some work is under way. `tasks` gives how many of Spark's are done, and out of how many."""
     started = time.monotonic()
-    if not sys.stderr.isatty():
+    if not _drawn(sys.stderr):
         log(title)
         with _every(30, lambda: log("{}: {} of {} tasks done".format(title, *tasks()))):
             yield
@@ -65,12 +66,15 @@ def fields(pairs: Mapping[str, object]) -> None:
 def table(header: Sequence[str], rows: Sequence[Sequence[object]], most: int = 20) -> None:
     cells = [list(map(_cell, row)) for row in rows[:most]]
     print()
-    if sys.stdout.isatty():
+    if _drawn(sys.stdout):
         from rich import box
         from rich.console import Console
         from rich.table import Column, Table
 
-        columns = [Column(name, justify="right" if place else "left") for place, name in enumerate(header)]
+        columns = [
+            Column(name, justify="left" if rows and isinstance(rows[0][place], str) else "right", overflow="fold")
+            for place, name in enumerate(header)
+        ]
         drawn = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for row in cells:
             drawn.add_row(*row)
@@ -87,6 +91,11 @@ def skipped(facts: Mapping[str, Any]) -> dict[str, int]:
     """The counts of a report that deserve a line in the summary."""
     counts = {words: facts.get(key, 0) for key, words in _SKIPPED.items()}
     return {words: sum(n.values()) if isinstance(n, dict) else n for words, n in counts.items() if n}
+
+
+def _drawn(stream: TextIO) -> bool:
+    """A job that is shipped as the zip may lack rich."""
+    return stream.isatty() and bool(find_spec("rich"))
 
 
 def _cell(value: object) -> str:

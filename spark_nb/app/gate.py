@@ -4,6 +4,7 @@ from typing import Any
 
 from spark_nb.app.arguments import Parser, share
 from spark_nb.app.run import Run
+from spark_nb.core.columns.schema import roles
 from spark_nb.core.knowledge import Knowledge
 from spark_nb.core.spec import Spec, flag
 from spark_nb.errors import InputError, NoRows
@@ -33,7 +34,7 @@ class Gate:
 
         if name := self._run.args.validate_on:
             try:
-                self._source = sources.read(self._run, name, self._run.args.validate_where)
+                self._source = sources.read(self._run, name, self._run.args.validate_where, roles(spec, "label"))
                 if self._source.frame.isEmpty():
                     raise NoRows()
             except NoRows:  # --allow-empty must not open the gate
@@ -43,9 +44,9 @@ class Gate:
     def approve(self, knowledge: Knowledge) -> None:
         from spark_nb.spark.scoring import Scorer
 
-        model = knowledge.model
         if not self._run.args.validate_on:
-            return
+            return knowledge.check()
+        model = knowledge.model
         figures = Scorer(model).evaluate(self._source.frame, knowledge.spec).facts(model)
         self.facts = {"validation": {**figures, "input": self._source.facts}}
         for metric, least in self._least.items():

@@ -24,7 +24,7 @@ _PATHS = (*_READ, "from", "model", "output", "report")
 class Run(ExitStack):
     def __init__(self, args: Namespace, secrets: Secrets) -> None:
         super().__init__()
-        self.args, self._secrets = args, secrets
+        self.args, self._secrets, self.hide = args, secrets, secrets.hide
         self._started = time.monotonic()
         self._spark: SparkSession | None = None
         self._places: dict[str, Place] = {}

@@ -5,14 +5,15 @@ from typing import Any
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_nb.app import sources
+from spark_nb.app import drift, sources
 from spark_nb.app.run import Run
 from spark_nb.app.sinks import open_sink
-from spark_nb.app.sinks.base import Scored, Sink
+from spark_nb.app.sinks.base import Scored, Sink, tally_column
 from spark_nb.app.sources import Source
-from spark_nb.core.columns.schema import locate
-from spark_nb.core.lineage import new_id
-from spark_nb.core.model import Model, scoring_facts
+from spark_nb.core.columns.schema import locate, roles
+from spark_nb.core.drift import compared
+from spark_nb.core.knowledge import Knowledge
+from spark_nb.core.model import scoring_facts
 from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Tally
 from spark_nb.errors import InputError, NoRows
@@ -29,7 +30,7 @@ class ScoringJob:
         args = run.args
         self._run, self._spec = run, spec
         try:
-            self.source: Source = sources.read(run, args.input, args.where, args.partition)
+            self.source: Source = sources.read(run, args.input, args.where, roles(spec), args.partition)
             self._kept = self._kept_columns(self.source.frame)
         except NoRows:
             if not args.allow_empty:
@@ -39,35 +40,44 @@ class ScoringJob:
         Inputs.of(self.source.frame, spec)
         self._sink: Sink = open_sink(run, self.source.part, self.source.folders + (also_read or []))
 
-    def publish(self, model: Model, model_id: str) -> dict[str, Any]:
-        args, frame = self._run.args, in_few_partitions(self.source.frame)
-        struct = f"scores_{new_id()}".replace("-", "_")
+    def publish(self, knowledge: Knowledge) -> dict[str, Any]:
+        args, model, frame = self._run.args, knowledge.model, in_few_partitions(self.source.frame)
+        tallies = tally_column()
+        struct = f"{tallies}_scores"
         outputs = {
             "predicted_label": scoring.predicted_label(model),
             "confidence": scoring.CONFIDENCE,
             "probabilities": scoring.likeliest(model, args.top_k),
+            **({"explanation": scoring.EXPLANATION} if args.explain else {}),
         }
-        scores = scoring.Scorer(model).column(frame, self._spec, outputs, tallied=True)
+        scores = scoring.Scorer(model).column(frame, self._spec, outputs, args.explain, tallied=True)
         frame = frame.select("*", scores.alias(struct)).select(
             *(F.col(quoted(name)) for name in self._kept),
             *(F.col(struct)[name].alias(args.prefix + name) for name in outputs),
-            F.lit(model_id).alias(args.prefix + "model_id"),
-            F.col(struct)[scoring.TALLY].alias(f"{struct}_tally"),
+            F.lit(knowledge.model_id).alias(args.prefix + "model_id"),
+            F.col(struct)[scoring.TALLY].alias(tallies),
         )
-        with self._run.step("Scoring"):
-            tally = self._sink.publish(Scored(frame, f"{struct}_tally", self._approve))
-        output = {"name": args.output, "format": self._sink.format}
-        return {"model_id": model_id, **scoring_facts(tally), "input": self.source.facts, "output": output}
+        facts: dict[str, Any] = {"model_id": knowledge.model_id, "input": self.source.facts}
+        facts |= {"output": {"name": args.output, "format": self._sink.format}}
 
-    def _approve(self, tally: Tally) -> None:
-        if not tally.rows("rows_read") and not self._run.args.allow_empty:
-            raise NoRows(f"partition {self.source.part} of the input" if self.source.part else "the input")
+        def approve(tally: Tally) -> None:
+            if not (rows := tally.rows("rows_read")) and not args.allow_empty:
+                raise NoRows(f"partition {self.source.part} of the input" if self.source.part else "the input")
+            facts.update(scoring_facts(tally), drift=(moved := compared(knowledge, tally)))
+            facts["calibration"] = knowledge.lineage.facts["calibration"]
+            for breach in drift.breaches(moved, rows, args):
+                self._run.report({**facts, "published": False})
+                raise InputError(f"nothing was published: {breach}")
+
+        with self._run.step("Scoring"):
+            self._sink.publish(Scored(frame, tallies, approve))
+        return {**facts, "published": True}
 
     def _kept_columns(self, frame: DataFrame) -> list[str]:
         args, names = self._run.args, frame.columns
         wanted = names if args.keep is None else [*args.keep, *self.source.part.columns]
         kept = list(dict.fromkeys(names[place] for place in locate(wanted, names)))
-        added = {(args.prefix + name).casefold() for name in _ADDED}
+        added = {(args.prefix + name).casefold() for name in _ADDED + ("explanation",) * bool(args.explain)}
         if clashes := [name for name in kept if name.casefold() in added]:
             raise InputError(f"the input already has a column {clashes[0]!r}; name the new columns with --prefix")
         return kept

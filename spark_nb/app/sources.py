@@ -13,14 +13,17 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from spark_nb.app import catalog
+from spark_nb.app.formats import format_of, reading
+from spark_nb.app.formats.delimited import Dialect
 from spark_nb.app.places import TABLE, Place
 from spark_nb.app.run import Run
 from spark_nb.app.slices import Slice
 from spark_nb.errors import InputError, NoRows
 from spark_nb.spark.columns import quoted
 from spark_nb.spark.failures import first_line
-from spark_nb.spark.storing import literal
+from spark_nb.spark.storing import executors_reach, literal
 from spark_nb.store import publishing
+from spark_nb.store.files import LocalFiles
 
 # Spark's own defaults let one file decide the schema, and a cluster's may drop unreadable files in silence.
 _SAFE_OPTIONS = {"mergeSchema": "true", "ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}
@@ -36,18 +39,22 @@ class Source:
     part: Slice = field(default_factory=Slice)
 
 
-def read(run: Run, name: str, where: str | None, partition: Mapping[str, str] | None = None) -> Source:
+def read(
+    run: Run, name: str, where: str | None, roles: Mapping[str, str], partition: Mapping[str, str] | None = None
+) -> Source:
+    """`roles` has the columns that are needed. A text file finds its header and its numbers by them."""
     try:
-        source = _table(run, name) if name.startswith(TABLE) else _path(run, name)
+        source = _table(run, name) if name.startswith(TABLE) else _path(run, name, roles, partition or {})
     except AnalysisException as error:
         if "UNABLE_TO_INFER_SCHEMA" in str(error):
             raise NoRows(name) from None
-        raise InputError(f"cannot read {name}: {first_line(error)}") from None
+        raise InputError(f"cannot read {name}: {first_line(error)}; check it, and --format") from None
     frame, facts = source.frame, {"name": name, **source.facts}
     if part := Slice.of(frame, partition or {}):
         frame, facts["partition"] = frame.where(part.condition), str(part)
     try:
         frame = frame.where(where) if where else frame
+        _ = frame.schema  # Connect checks the filter only when it is asked
     except AnalysisException as error:
         raise InputError(f"the filter {where!r} is not valid: {first_line(error)}") from None
     return replace(source, frame=frame, facts=facts, part=part)
@@ -72,27 +79,45 @@ def _table(run: Run, argument: str) -> Source:
     return Source(frame, {"format": info.provider or "view"}, [run.place(folder).path for folder in folders])
 
 
-def _path(run: Run, name: str) -> Source:
+def _path(run: Run, name: str, roles: Mapping[str, str], partition: Mapping[str, str]) -> Source:
     spark, place, options = run.spark, run.place(name), run.args.read_option
     uri = place.files.for_spark(place.path)
     if lake := place.lake_table():
         kind = _check_lake_root(spark, place, *lake)
         pin, facts = _pinned(spark, kind, f"delta.{quoted(uri)}" if kind == "delta" else uri, options, by_path=True)
         return Source(spark.read.format(kind).options(**options, **pin).load(uri), facts, [place.path])
-    kind = run.args.format or ("orc" if place.first_file().endswith(".orc") else "parquet")
-    if kind not in ("parquet", "orc"):
+    if (kind := run.args.format or format_of(place.first_file())) in ("delta", "iceberg"):
         raise InputError(f"{name} is not a table in {kind} format; check the path, or drop --format")
     if publishing.interrupted(place.files, place.path):
         raise InputError(f"a run was killed while it replaced {name}; run that command again first")
-    reader = spark.read.format(kind).options(**_SAFE_OPTIONS).options(**options)
-    pattern = uri if place.is_glob else literal(uri)
-    frame = reader.load(pattern)
+    pattern, text = uri if place.is_glob else literal(uri), kind in ("csv", "tsv")
+    dialect = Dialect.of(options, tabs=kind == "tsv") if text else None
+    reader = (
+        spark.read.format("binaryFile" if text else kind).options(**_SAFE_OPTIONS).options(**{} if text else options)
+    )
+
+    def load() -> DataFrame:
+        if kind == "parquet":
+            return reading.parquet(spark, reader, pattern, place)
+        return reading.json_lines(spark, reader, pattern, roles) if kind == "json" else reader.load(pattern)
+
+    frame = load()
     folders = _folders(frame)
     for folder in folders[:: 1 + len(folders) // _FOLDERS_CHECKED]:  # a glob or a parent can reach into a table
         if (inner := run.place(folder)) != place and (lake := inner.lake_table()):
             raise _inside_table(name, *lake)
-    if (schema := _with_partitions_as_written(frame.schema, folders)) != frame.schema:
-        frame = reader.schema(schema).load(pattern)
+    if padded := _padded_partitions(frame.schema, folders):
+        raw = reader.load(pattern).schema
+        reader.schema(T.StructType([T.StructField(c.name, T.StringType()) if c.name in padded else c for c in raw]))
+        frame = load()
+    if dialect:
+        keys = {column.casefold() for column in frame.columns if column not in reading.LISTING_COLUMNS}
+        part = Slice.of(frame, {key: value for key, value in partition.items() if key.casefold() in keys})
+        chosen = frame if frame.where(part.condition).select("path").isEmpty() else frame.where(part.condition)
+        by_path = isinstance(place.files, LocalFiles) and executors_reach(spark, place.files)
+        frame = reading.delimited(
+            chosen, dialect, {c: role for c, role in roles.items() if c.casefold() not in keys}, by_path
+        )
     return Source(frame, {"format": kind}, [place.path])
 
 
@@ -136,14 +161,7 @@ def _folders(frame: DataFrame) -> list[str]:
     return sorted({unquote(posixpath.dirname(file)) for file in frame.inputFiles()})
 
 
-def _with_partitions_as_written(schema: T.StructType, folders: list[str]) -> T.StructType:
+def _padded_partitions(schema: T.StructType, folders: list[str]) -> set[str]:
     """Spark reads the folder zip=007 as the number 7. Such a column is kept as text."""
     padded = {unquote(name) for folder in folders for name in re.findall(r"/([^/=]+)=0\d+(?=/|$)", folder)}
-    return T.StructType(
-        [
-            T.StructField(column.name, T.StringType())
-            if column.name in padded and isinstance(column.dataType, T.NumericType)
-            else column
-            for column in schema
-        ]
-    )
+    return {column.name for column in schema if column.name in padded and isinstance(column.dataType, T.NumericType)}

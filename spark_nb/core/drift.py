@@ -13,6 +13,7 @@ from spark_nb.core.knowledge import Knowledge
 from spark_nb.core.model import Model
 from spark_nb.core.posterior import Posterior
 from spark_nb.core.stats import Counts, Tally
+from spark_nb.core.stats.omitted import Omitted
 
 
 def note_cells(table: pa.Table, model: Model, tally: Tally) -> None:
@@ -48,7 +49,9 @@ def compared(knowledge: Knowledge, tally: Tally) -> dict[str, Any]:
             drift["missing"][name] = _beside(1 - tally.of("filled_rows", name) / rows, max(1 - weight / total, 0))
         if read := tally.of("terms_read", name := group.columns[0]):
             unseen = tally.of("unseen_terms", name) + tally.of("unseen_categories", name)
-            drift["unseen"][name] = _beside(unseen / read, _expected_unseen(statistic))
+            drift["unseen"][name] = _beside(
+                unseen / read, _expected_unseen(statistic, knowledge.kept.omitted.get(group.key))
+            )
         if group.key == "gaussian":
             spreads = np.sqrt(overall_variance(statistic))
             for name, mean, spread in zip(group.columns, statistic.pooled()[1], spreads, strict=True):
@@ -67,8 +70,10 @@ def _beside(now: float, training: float) -> dict[str, Any]:
     return {"now": float(now), "training": float(training)}
 
 
-def _expected_unseen(counts: Counts) -> float:
+def _expected_unseen(counts: Counts, omitted: Omitted | None) -> float:
     """Good and Turing's estimate: the share of the terms that only one row held, and of those that were pruned."""
     sums = by_term(counts.cells)
-    total = sums.real.sum() + counts.dropped
-    return (sums.real[sums.imag <= 1].sum() + counts.dropped) / total if total else 0.0
+    total, lone = sums.real.sum() + counts.dropped, sums.real[sums.imag <= 1].sum() + counts.dropped
+    if omitted:
+        total, lone = total + omitted.entries()[3].sum(), lone + omitted.lone
+    return lone / total if total else 0.0

@@ -42,7 +42,7 @@ class Lineage:
         held = set(batches) & set(self.batches)
         if held and len(held) < len(batches):
             raise InputError(
-                f"the model already holds batch {min(held)!r}, but not all of those named; update with the new ones alone"
+                f"the model already holds batch {min(held)!r}, but not all those named; update with the new ones"
             )
         return bool(held)
 

@@ -25,7 +25,7 @@ class Ranking(NamedTuple):
     def plus(self, other: "Ranking") -> "Ranking":
         edges, positives, negatives = map(np.concatenate, zip(self, other, strict=True))
         edges, bins = np.unique(edges, return_inverse=True)
-        return Ranking(edges, np.bincount(bins, positives), np.bincount(bins, negatives))
+        return Ranking(edges, *(np.bincount(bins, rows).astype(np.float64) for rows in (positives, negatives)))
 
     def facts(self, wanted_precision: float) -> dict[str, Any]:
         """Rows in one bin count as tied. Nothing, unless both classes occur."""

@@ -37,7 +37,7 @@ class Result(NamedTuple):
 
 def candidates(spec: Spec, fixed: Collection[str]) -> list[Spec]:
     """Every combination in which each setting takes effect. They decide by the training prior alone."""
-    grid = GRID | ({"var_smoothing": _FLOORS_BESIDE_TEXT} if spec.text else {})
+    grid: dict[str, Sequence[Any]] = {**GRID, "var_smoothing": _FLOORS_BESIDE_TEXT} if spec.text else GRID
     free = [name for name in grid if spec.tune and name not in fixed]
     found = []
     for values in product(*(grid[name] for name in free)):

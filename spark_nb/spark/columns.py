@@ -34,7 +34,7 @@ class Inputs(NamedTuple):
         wanted, schema = roles(spec, *extra), frame.schema
         fields = [schema.fields[place] for place in locate(wanted, schema.names)]
         for (name, role), field in zip(wanted.items(), fields, strict=True):
-            check_type(name, role, _arrow_type(field.dataType), field.dataType.simpleString(), spec)
+            check_type(name, role, arrow_type(field.dataType), field.dataType.simpleString(), spec)
         return cls(list(wanted), fields)
 
     @property
@@ -86,7 +86,7 @@ def _crossing(column: Column, dtype: T.DataType) -> Column:
     return F.unwrap_udt(column) if isinstance(dtype, VectorUDT) else column
 
 
-def _arrow_type(dtype: T.DataType) -> pa.DataType | None:
+def arrow_type(dtype: T.DataType) -> pa.DataType | None:
     if isinstance(dtype, VectorUDT):
         dtype = dtype.sqlType()
     try:

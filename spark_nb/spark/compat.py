@@ -52,6 +52,12 @@ def items(frame: DataFrame, step: records.Step) -> Any:
     return records.packed(frame, step).rdd.map(lambda row: pickle.loads(row[1]))
 
 
+def collected(frame: DataFrame) -> pa.Table | None:
+    """The rows in this process, or None if there are none. Spark 3.5 has no `toArrow`."""
+    batches = items(frame, iter).collect()
+    return pa.Table.from_batches(batches) if batches else None
+
+
 def distributed(spark: SparkSession, things: list[Any]) -> Any:
     """As `items`, from this process."""
     if is_connect(spark):

@@ -12,7 +12,7 @@ from spark_nb.errors import InputError
 _MARK = "spark_nb.errors.InputError: "
 _OURS = re.compile(rf"{re.escape(_MARK)}(.*?)(?: SQLSTATE: \w+)?$", re.MULTILINE)
 _UNREADABLE = re.compile(
-    r"\[(?:FAILED_READ_FILE|CANNOT_READ_FILE_FOOTER|PARQUET_TYPE_ILLEGAL|CANNOT_MERGE_SCHEMAS|PARQUET_TYPE_NOT_\w+)[^\]]*\] (.*)"
+    r"\[(?:FAILED_READ_FILE|CANNOT_READ_FILE_FOOTER|PARQUET_TYPE_\w+|CANNOT_MERGE_SCHEMAS)[^\]]*\] (.*)"
 )
 _BAD_VALUE = re.compile(r"\[(?:CAST_INVALID_INPUT|CAST_OVERFLOW|DIVIDE_BY_ZERO|CANNOT_PARSE_\w+)\] (.*)")
 

@@ -85,13 +85,14 @@ def _sample(frame: DataFrame, spec: Spec) -> tuple[Sample, Column | None]:
     weight = inputs.columns()[1].cast("double") if spec.weight else F.lit(1.0)
     usable = label.isNotNull() & (weight > 0) & (weight < float("inf")) & (size <= _LARGEST_ROW)
     keys = frame.where(usable).select(hashed.alias("hash"), label.alias("label"), size.alias("size")).distinct()
-    lowest = _collected(keys.orderBy("hash").limit(SAMPLE_ROWS + 1))
+    lowest = compat.collected(keys.orderBy("hash").limit(SAMPLE_ROWS + 1))
     if lowest is None or len(np.unique(lowest["hash"].to_numpy() % FOLDS)) < 2:
         raise (
             NoRows()
             if frame.isEmpty()
             else InputError(
-                f"there are too few distinct labelled rows to hold some out; drop {named('tune' if spec.tune else 'calibrate')}"
+                "there are too few distinct labelled rows to hold some out; "
+                f"drop {named('tune' if spec.tune else 'calibrate')}"
             )
         )
     lowest = lowest.sort_by("hash")
@@ -100,7 +101,7 @@ def _sample(frame: DataFrame, spec: Spec) -> tuple[Sample, Column | None]:
     if capped := rows < len(lowest):
         usable &= hashed < lowest["hash"][rows].as_py()
     chosen = features.select(frame.where(usable), label, hashed, weight)
-    table = _collected(chosen.groupBy(*chosen.columns[:-1]).sum(chosen.columns[-1]))
+    table = compat.collected(chosen.groupBy(*chosen.columns[:-1]).sum(chosen.columns[-1]))
     assert table is not None
     hashes, weights = table.columns[-2].to_numpy(), doubles(table.columns[-1].combine_chunks())
     table = pa.table(table.columns[:-2], [*features.names, spec.label])
@@ -117,8 +118,3 @@ def _size(features: Inputs) -> Column:
         elif isinstance(dtype, T.ArrayType | T.StructType):
             size += 8 * F.greatest(F.size(column if isinstance(dtype, T.ArrayType) else column["values"]), F.lit(0))
     return size
-
-
-def _collected(frame: DataFrame) -> pa.Table | None:
-    batches = compat.items(frame, iter).collect()
-    return pa.Table.from_batches(batches) if batches else None

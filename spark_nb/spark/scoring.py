@@ -63,8 +63,7 @@ class Scorer:
             for posterior, last in _marking_last(posteriors) if tallied else ((p, False) for p in posteriors):
                 arrays = [compute(posterior) for compute in computes]
                 if tallied:
-                    ending = pa.array([stats.pack(tally) if last else None], pa.binary())
-                    arrays.append(pa.concat_arrays([pa.nulls(len(arrays[0]) - 1, pa.binary()), ending]))
+                    arrays.append(carrying(tally if last else None, len(arrays[0])))
                 yield pa.StructArray.from_arrays(arrays, [field.name for field in fields])
 
         return compat.batch_udf(score, T.StructType(fields), inputs.columns(), inputs.types)
@@ -159,6 +158,11 @@ def for_pipelines(model: Model, slots: int = 0) -> dict[str, Output]:
         "probability": Output(doubles, lambda posterior: lists(posterior.probability, 0.0)),
         "rawPrediction": Output(doubles, lambda posterior: lists(posterior.raw, FLOOR)),
     }
+
+
+def carrying(tally: Tally | None, rows: int) -> pa.Array:
+    """A column whose last row holds the tally."""
+    return pa.concat_arrays([pa.nulls(rows - 1, pa.binary()), pa.array([tally and stats.pack(tally)], pa.binary())])
 
 
 def total(tallies: Iterable[bytes]) -> Tally:

@@ -9,7 +9,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from spark_nb.core import folds
-from spark_nb.core.model import Model, check_trainable
+from spark_nb.core.model import check_trainable
 from spark_nb.core.spec import Spec
 from spark_nb.core.summary import Summary
 from spark_nb.core.training import first_scan, summarise
@@ -30,14 +30,13 @@ def count(frame: DataFrame, spec: Spec, sharding: Sharding | None = None, held_o
     return Blocks.merging(parts, spec, label_type, sharding)
 
 
-def lazy_model(examples: DataFrame, requests: DataFrame, spec: Spec) -> tuple[Model, Summary]:
-    """A model that scores these requests as a trained one would, and holds only the terms that they do."""
+def needed_for(examples: DataFrame, requests: DataFrame, spec: Spec) -> Summary:
+    """Statistics that score these requests as all would, and hold only the terms that the requests do."""
     features = Inputs.of(requests, spec)
     unlabelled = features.select(requests, F.lit("")).toDF(*features.names, spec.label)
     listing = replace(spec, weight=None, term_weight="count", min_df=None, vocab_size=None)
     with count(examples, spec) as blocks, count(unlabelled, listing, blocks.sharding) as wanted:
-        summary = blocks.collect_for(wanted)
-    return Model(spec, summary), summary
+        return blocks.collect_for(wanted)
 
 
 def sharding_for(frame: DataFrame, spec: Spec, at_least: int = 1) -> Sharding:

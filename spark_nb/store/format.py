@@ -56,14 +56,13 @@ class Manifest:
     def of(cls, knowledge: Knowledge, action: str, files: dict[str, str], statistics_bytes: int) -> "Manifest":
         summary, classes = knowledge.summary, knowledge.summary.classes
         weights = summary.statistics[CLASSES].aligned(classes.texts).rows.tolist()
-        calibration = knowledge.lineage.calibration
         return cls(
             model_id=knowledge.model_id,
             action=action,
             settings=asdict(knowledge.spec),
             label_type=summary.label_type,
             classes=[{"label": label, "rows": rows} for label, rows in zip(classes.values, weights, strict=True)],
-            **vars(knowledge.lineage) | {"calibration": calibration and vars(calibration)},
+            **asdict(knowledge.lineage),
             facts=summary.facts,
             files=files,
             statistics_bytes=statistics_bytes,

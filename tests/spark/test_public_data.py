@@ -17,6 +17,7 @@ TITANIC = {"textCols": ["Name"], "categoricalCols": ["Pclass", "Sex", "Embarked"
         ("20news", TEXT, 5808, 7532),
         ("20news", TEXT | {"modelType": "bernoulli"}, 4753, 7532),
         ("20news", TEXT | {"modelType": "complement"}, 6189, 7532),
+        ("20news", TEXT | {"termWeight": "tfidf", "tokenPattern": r"(?u)\b\w\w+\b"}, 5829, 7532),  # 0.7739
         ("imdb", TEXT, 20253, 25000),
         ("r8", TEXT, 2088, 2189),
         ("banking77", TEXT, 2421, 3080),

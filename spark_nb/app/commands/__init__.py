@@ -4,6 +4,20 @@ A command imports the Spark layer only once it has a session, so that `--help` a
 Spark are quick, and work without pyspark.
 """
 
-from spark_nb.app.commands import evaluate, inspect, rollback, score, train
+from importlib import import_module
 
-COMMANDS = {"train": train, "score": score, "evaluate": evaluate, "inspect": inspect, "rollback": rollback}
+_NAMES = (
+    "train",
+    "score",
+    "evaluate",
+    "update",
+    "merge",
+    "revise",
+    "classify",
+    "inspect",
+    "report",
+    "sample",
+    "suggest",
+    "rollback",
+)
+COMMANDS = {name: import_module(f"{__name__}.{name}") for name in _NAMES}

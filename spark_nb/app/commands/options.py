@@ -2,19 +2,24 @@
 
 from dataclasses import replace
 
+from spark_nb.app import drift
 from spark_nb.app.arguments import Parser, count, given_settings
 from spark_nb.app.run import Run
 from spark_nb.core.knowledge import Knowledge
 from spark_nb.errors import InputError
 
-FORMATS = ("parquet", "orc", "delta", "iceberg")
+FORMATS = ("parquet", "orc", "csv", "tsv", "json", "delta", "iceberg")
 AT_SCORING = ("priors", "thresholds", "max_document_mb")
 
 
-def add_input(parser: Parser) -> None:
-    parser.option("input", "a path or URI, or table:catalog.db.name", needed=True, metavar="DATA")
-    parser.option("format", "the format of an input path (default: found out)", type=str.lower, choices=FORMATS)
-    parser.pairs("read_option", "an option for Spark's reader")
+def _format(text: str) -> str:
+    return {"jsonl": "json", "ndjson": "json"}.get(text.lower(), text.lower())
+
+
+def add_input(parser: Parser, needed: bool = True) -> None:
+    parser.option("input", "a path or URI, or table:catalog.db.name", needed=needed, metavar="DATA")
+    parser.option("format", "the format of an input path (default: by its extension)", type=_format, choices=FORMATS)
+    parser.pairs("read_option", "how to read the input, such as encoding=windows-1252")
     parser.option("where", "a SQL filter on the input", metavar="SQL")
     parser.switch("allow_empty", "an input with no rows is no error")
 
@@ -27,20 +32,41 @@ def add_model(parser: Parser, pinned: bool = False) -> None:
 
 def add_output(parser: Parser) -> None:
     parser.option("output", "a folder or URI, or table:catalog.db.name", needed=True, metavar="DATA")
-    parser.option("output_format", "the format of a new output (default: parquet)", type=str.lower, choices=FORMATS)
+    parser.option(
+        "output_format",
+        "the format of a new output (default: by its extension, or parquet)",
+        type=_format,
+        choices=FORMATS,
+    )
     parser.switch("overwrite", "replace an existing output")
+
+
+def add_scores(parser: Parser) -> None:
+    add_output(parser)
     parser.pairs("partition", "read this slice of the input, and replace this slice of the output")
     parser.several("keep", "the input columns to keep (default: all)", "COL")
     parser.option(
         "top_k", "how many classes `probabilities` holds; 0 for all (default: 10)", 10, type=count, metavar="N"
     )
+    parser.option("explain", "add `explanation`, with this many features", 0, type=count, metavar="N")
     parser.option("prefix", "put this before the name of each new column", "", metavar="TEXT")
+    drift.add_limits(parser)
+
+
+def add_batches(parser: Parser, made_up: bool) -> None:
+    parser.several("batch_id", "names for the batches that the input covers" + " (default: a new one)" * made_up, "ID")
+    parser.option("batch_col", "a column whose values name the batches, such as the day", metavar="COL")
+
+
+def check_batches(run: Run) -> None:
+    if run.args.batch_id and run.args.batch_col:
+        raise InputError("--batch-id and --batch-col both name the batches; give one of them")
 
 
 def check_output(run: Run) -> None:
     """The commonest refusal, given before Spark starts."""
     args = run.args
-    if run.is_local(args.output) and not (args.overwrite or args.partition):
+    if run.is_local(args.output) and not (args.overwrite or getattr(args, "partition", None)):
         place = run.place(args.output)
         if place.names() and not place.lake_table():
             raise InputError(f"{args.output} already exists; pass --overwrite to replace it")
@@ -49,4 +75,6 @@ def check_output(run: Run) -> None:
 def knowledge_to_score(run: Run) -> Knowledge:
     """The chosen version, under any settings that were given for this run."""
     knowledge = run.version().knowledge(to_score=True)
-    return replace(knowledge, spec=replace(knowledge.spec, **given_settings(run.args)))
+    knowledge = replace(knowledge, spec=replace(knowledge.spec, **given_settings(run.args)))
+    knowledge.check()
+    return knowledge

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
-from spark_nb.app import console
+from spark_nb.app import console, drift, versions
 from spark_nb.app.arguments import Parser
 from spark_nb.app.commands import options
 from spark_nb.app.run import Run
@@ -12,7 +12,7 @@ from spark_nb.app.run import Run
 def configure(parser: Parser) -> None:
     options.add_input(parser)
     options.add_model(parser, pinned=True)
-    options.add_output(parser)
+    options.add_scores(parser)
     parser.settings(options.AT_SCORING)
 
 
@@ -20,13 +20,19 @@ def execute(run: Run) -> dict[str, Any]:
     run.check_paths()
     options.check_output(run)
     knowledge = options.knowledge_to_score(run)
-    model = knowledge.model
+    drift.check_limits(run.args, knowledge.spec)
     run.start_spark()
     from spark_nb.app.scoring import ScoringJob
 
-    return ScoringJob(run, knowledge.spec).publish(model, knowledge.model_id)
+    return ScoringJob(run, knowledge.spec).publish(knowledge)
 
 
 def show(facts: dict[str, Any], args: Namespace) -> None:
     lines = {"output": args.output, "model version": facts["model_id"], "rows scored": facts["rows_read"]}
-    console.fields(lines | console.skipped(facts) | {"time": f"{facts['seconds']} s"})
+    console.fields(
+        lines | versions.calibration_line(facts) | console.skipped(facts) | {"time": f"{facts['seconds']} s"}
+    )
+    if mix := sorted(facts["drift"].get("classes", []), key=lambda row: -row["now"]):
+        console.table(
+            ["predicted", "share", "in training"], [[str(r["label"]), r["now"], r["training"]] for r in mix], 10
+        )

@@ -52,6 +52,8 @@ def _table(run: Run, name: str, part: Slice) -> Sink:
         kind = asked or ("iceberg" if catalog.in_iceberg_catalog(spark, name) else "parquet")
         if kind in ("delta", "iceberg"):
             return LakeSink(spark, name, kind, part, "", exists=False)
+        if kind not in ("parquet", "orc"):
+            raise InputError(f"a table cannot be in {kind} format; write to a path, or drop --output-format")
         return HiveSink(run, name, part, kind)
     info = catalog.describe(spark, name)
     if info.provider in ("delta", "iceberg"):

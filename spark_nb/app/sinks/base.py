@@ -1,5 +1,6 @@
 """What every kind of output does."""
 
+import secrets
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
@@ -14,6 +15,11 @@ class Scored(NamedTuple):
     frame: DataFrame
     tally_column: str  # not written; see `Scorer.column`
     approve: Callable[[Tally], None]  # raises to keep the rows from being published
+
+
+def tally_column() -> str:
+    """A name that no user's column has, and that needs no quoting."""
+    return f"tally_{secrets.token_hex(8)}"
 
 
 class Sink(Protocol):

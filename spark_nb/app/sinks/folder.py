@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pyspark.sql import Observation, SparkSession
 from pyspark.sql import functions as F
 
+from spark_nb.app.formats import format_of
+from spark_nb.app.formats.writing import OPTIONS, prepared, spark_format
 from spark_nb.app.places import Place
 from spark_nb.app.sinks.base import Scored, check_types
 from spark_nb.app.slices import Slice
@@ -26,15 +28,17 @@ class FolderSink:
 
     @classmethod
     def at(cls, spark: SparkSession, table: Place, part: Slice, asked: str | None) -> "FolderSink":
-        folders = part.folders(spark)
+        folders = part.folders
         target = table._replace(path="/".join([table.path, *folders]))
         if not table.files.is_folder(table.path) and table.files.exists(table.path):
             raise InputError(f"--output {table.path} is a file, and the scores need a folder; choose another path")
         neighbour = _neighbour(table, folders)
         if folders:
             _any_file(target, 0)  # a slice that has slices of its own is refused
-        found = "orc" if (neighbour or "".join([table.path, *target.names()[:1]])).endswith(".orc") else "parquet"
-        return cls(spark, target, part, found if neighbour else asked or found, table.path, neighbour)
+        named = format_of(table.path)
+        found = named if named != "parquet" else format_of(neighbour or target.first_file())
+        kept = neighbour and spark_format(asked or "") != found  # Spark names a TSV file .csv too
+        return cls(spark, target, part, found if kept else asked or found, table.path, neighbour)
 
     def holds_rows(self) -> bool:
         files, path = self.target
@@ -43,17 +47,18 @@ class FolderSink:
     def publish(self, scored: Scored) -> Tally:
         files, seen = self.target.files, Observation()
         rows = scored.frame.observe(seen, F.collect_list(scored.tally_column).alias("tallies"))
-        rows = rows.drop(scored.tally_column, *self.part.columns)
-        reader = self.spark.read.format(self.format)
-        if self.neighbour:
+        rows = prepared(rows.drop(scored.tally_column, *self.part.columns), self.format)
+        kind, options = spark_format(self.format), OPTIONS.get(self.format, {})
+        reader = self.spark.read.format(kind).options(**options)
+        if self.neighbour and kind in ("parquet", "orc"):
             others = reader.load(literal(files.for_spark(self.neighbour))).schema
             check_types(rows.schema.fields, others.fields, self.location, same_columns=False)
         with publishing.replacing(*self.target) as aside:
             uri = files.for_spark(aside)
-            rows.write.format(self.format).save(uri)
+            rows.write.format(kind).options(**options).save(uri)
             tally = scoring.total(seen.get["tallies"])
             scored.approve(tally)
-            # Only footers are read. This catches executors that each wrote to a local disk of their own.
+            # This catches executors that each wrote to a disk of their own. Of Parquet and ORC it reads only footers.
             if (found := reader.schema(rows.schema).load(literal(uri)).count()) != tally.rows("rows_read"):
                 raise OSError(
                     f"{tally.rows('rows_read'):,} rows were scored, but {found:,} arrived at {aside}; "

@@ -17,6 +17,7 @@ class Omitted(NamedTuple):
 
     terms: int
     groups: Counts  # a "term" is that number of rows; a cell has the sum of the totals, and the number of cells
+    lone: float  # the total of those that only one row held
 
     @classmethod
     def split(cls, counts: Counts, wanted: Flags, kept: Flags) -> tuple[Counts, "Omitted"]:
@@ -25,12 +26,17 @@ class Omitted(NamedTuple):
         rows = pa.array(np.ascontiguousarray(cells.data.imag)).dictionary_encode()
         shape = (len(rows.dictionary), len(counts.classes))
         summed = csr_matrix((cells.data.real + 1j, (rows.indices.to_numpy(), cells.indices)), shape=shape)
-        groups = replace(counts, terms=rows.dictionary.cast(pa.large_string()), cells=summed)
-        return counts.take(np.flatnonzero(kept & wanted)), cls(cells.shape[0], groups)
+        groups = replace(counts, terms=rows.dictionary.cast(pa.large_string()), cells=summed, form="")
+        sums = cells @ np.ones(shape[1])
+        known = replace(
+            counts.take(np.flatnonzero(kept & wanted)), dropped=float(counts.totals[np.flatnonzero(~kept)].sum())
+        )
+        return known, cls(cells.shape[0], groups, sums.real[sums.imag <= 1].sum())
 
     @classmethod
     def merge(cls, parts: Sequence["Omitted"]) -> "Omitted":
-        return cls(sum(part.terms for part in parts), Counts.merge([part.groups for part in parts]))
+        terms, groups, lone = zip(*parts, strict=True)
+        return cls(sum(terms), Counts.merge(groups), sum(lone))
 
     def aligned(self, classes: Sequence[str]) -> "Omitted":
         return self._replace(groups=self.groups.aligned(classes))

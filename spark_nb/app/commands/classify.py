@@ -1,0 +1,47 @@
+"""Score the input straight from labelled examples, with no stored model."""
+
+from typing import Any
+
+from spark_nb.app import drift
+from spark_nb.app.arguments import Parser, given_settings
+from spark_nb.app.commands import options, score
+from spark_nb.app.run import Run
+from spark_nb.core.columns.schema import roles
+from spark_nb.core.knowledge import Knowledge
+from spark_nb.core.lineage import Lineage
+from spark_nb.core.spec import SETTINGS, Spec
+from spark_nb.errors import InputError, NoRows
+
+show = score.show
+
+
+def configure(parser: Parser) -> None:
+    parser.option("examples", "the labelled rows to learn from", needed=True, metavar="DATA")
+    parser.option("examples_where", "a SQL filter on those rows", metavar="SQL")
+    options.add_input(parser)
+    options.add_scores(parser)
+    parser.settings(name for name in SETTINGS if name not in ("tune", "tune_metric", "calibrate"))
+
+
+def execute(run: Run) -> dict[str, Any]:
+    args, spec = run.args, Spec(**given_settings(run.args))
+    drift.check_limits(args, spec)
+    run.check_paths()
+    options.check_output(run)
+    run.start_spark()
+    from spark_nb.app import sources
+    from spark_nb.app.scoring import ScoringJob
+    from spark_nb.spark import training
+
+    no_examples = InputError(f"--examples {args.examples} has no rows; check its source and any filter")
+    try:
+        examples = sources.read(run, args.examples, args.examples_where, roles(spec, "label", "weight"))
+    except NoRows:
+        raise no_examples from None
+    job = ScoringJob(run, spec, examples.folders)
+    with run.step("Counting the examples"):
+        summary = training.needed_for(examples.frame, job.source.frame, spec)
+    if not summary.tally.rows("rows_read"):
+        raise no_examples
+    facts = job.publish(Knowledge(spec, summary, Lineage(()), complete=False))
+    return {**facts, "examples": {**examples.facts, **summary.facts}}

@@ -1,0 +1,43 @@
+"""Add up models that were trained apart, as a new version. It takes the settings of the first."""
+
+from dataclasses import replace
+from typing import Any
+
+from spark_nb.app import console, versions
+from spark_nb.app.arguments import Parser, given_settings
+from spark_nb.app.commands import options
+from spark_nb.app.run import Run
+from spark_nb.core import adding
+from spark_nb.core.lineage import Lineage
+from spark_nb.core.revising import REVISABLE, revised_lineage
+from spark_nb.core.spec import flag
+from spark_nb.errors import InputError
+
+show = versions.show
+
+
+def configure(parser: Parser) -> None:
+    parser.several("from", "the models to add up, each at its current version", "MODEL", needed=True)
+    options.add_model(parser)
+    parser.settings(REVISABLE)
+
+
+def execute(run: Run) -> dict[str, Any]:
+    paths, given = getattr(run.args, "from"), given_settings(run.args)
+    if twice := [path for path in paths if paths.count(path) > 1]:
+        raise InputError(f"--from names {twice[0]} twice, so its batches would count twice; name it once")
+    run.check_paths()
+    run.store().check_writable()
+    head, parts = run.store().head(), {path: run.store(path).open() for path in paths}
+    specs = {path: version.manifest.spec for path, version in parts.items()}
+    adding.check_alike(specs)
+    for path, version in parts.items():
+        adding.check_addable(specs[path], "merged", version.complete)
+    spec = replace(specs[paths[0]], **given)
+    lineage = Lineage.merged({path: version.manifest.lineage for path, version in parts.items()})
+    lineage = revised_lineage(lineage, specs[paths[0]], spec)
+    for name in REVISABLE:
+        if name not in given and any(getattr(other, name) != getattr(spec, name) for other in specs.values()):
+            console.log(f"The models differ in {flag(name)}; the result takes {getattr(spec, name)}, from the first")
+    knowledge = versions.publish_sum(run, list(parts.values()), spec, lineage, head)
+    return {**versions.published(knowledge), "from": {path: version.entry.model_id for path, version in parts.items()}}

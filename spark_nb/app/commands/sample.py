@@ -1,0 +1,40 @@
+"""Draw rows from the model, to see what it takes a typical row of each class to be."""
+
+from argparse import Namespace
+from typing import Any
+
+from spark_nb.app import console
+from spark_nb.app.arguments import Parser, count, positive
+from spark_nb.app.commands import options
+from spark_nb.app.run import Run
+from spark_nb.core.sampling import Generator
+
+
+def configure(parser: Parser) -> None:
+    options.add_model(parser, pinned=True)
+    parser.option("rows", "how many rows to draw", needed=True, type=positive, metavar="N")
+    parser.option("class", "draw only this class", metavar="LABEL")
+    parser.option("seed", "the same seed gives the same rows (default: 0)", 0, type=count, metavar="S")
+    options.add_output(parser)
+
+
+def execute(run: Run) -> dict[str, Any]:
+    args, label = run.args, getattr(run.args, "class")
+    run.check_paths()
+    options.check_output(run)
+    knowledge = options.knowledge_to_score(run)
+    generator = Generator(knowledge, None if label is None else knowledge.kept.classes.place(label, "--class"))
+    spark = run.spark
+    from spark_nb.app.sinks import open_sink
+    from spark_nb.app.sinks.base import Scored, tally_column
+    from spark_nb.app.slices import Slice
+    from spark_nb.spark import sampling
+
+    sink, column = open_sink(run, Slice(), []), tally_column()
+    with run.step("Drawing"):
+        sink.publish(Scored(sampling.sample(spark, generator, args.rows, args.seed, column), column, lambda _: None))
+    return {"model_id": knowledge.model_id, "rows_written": args.rows}
+
+
+def show(facts: dict[str, Any], args: Namespace) -> None:
+    console.fields({"output": args.output, "model version": facts["model_id"], "rows drawn": facts["rows_written"]})

@@ -1,0 +1,65 @@
+"""Look at the columns, and print a commented config that `train` accepts."""
+
+import json
+from argparse import Namespace
+from typing import Any
+
+from spark_nb.app import console
+from spark_nb.app.arguments import Parser
+from spark_nb.app.commands import options
+from spark_nb.app.run import Run
+from spark_nb.core.suggesting import advise
+from spark_nb.errors import InputError
+
+_ROLES = ("text", "categorical", "gaussian", "poisson", "features")
+
+
+def configure(parser: Parser) -> None:
+    options.add_input(parser)
+    parser.option("label", "the column to predict", needed=True, metavar="COL")
+
+
+def execute(run: Run) -> dict[str, Any]:
+    args = run.args
+    run.check_paths()
+    run.start_spark()
+    from spark_nb.app import sources
+    from spark_nb.spark.peeking import peek
+
+    frame = sources.read(run, args.input, args.where, {args.label: "label"}).frame
+    with run.step("Looking at the columns"):
+        table, label = peek(frame, args.label)
+    advice = advise(table, label)
+    if not any(column.role for column in advice):
+        reasons = "; ".join(f"{column.column}: {column.reason}" for column in advice[:5])
+        raise InputError(f"no column is fit to learn from ({reasons}); check the input")
+    shareable = {key: value for key, value in args.read_option.items() if run.hide(value) == value}
+    return {"rows_read": len(table), "label": label, "columns": [c._asdict() for c in advice], "read_option": shareable}
+
+
+def show(facts: dict[str, Any], args: Namespace) -> None:
+    columns = facts["columns"]
+    lines = [f"# Judged from {facts['rows_read']:,} rows. Use it with: spark-nb train --config FILE"]
+    lines += [f"{key} = {_quoted(value)}" for key in ("input", "format", "where") if (value := getattr(args, key))]
+    lines += ['model = "model"', f"label = {_quoted(facts['label'])}"]
+    for role in _ROLES:
+        chosen = [column for column in columns if column["role"] == role]
+        if chosen and role == "features":
+            lines += ["", f"features = {_quoted(chosen[0]['column'])}  # {chosen[0]['reason']}"]
+        elif chosen:
+            lines += ["", f"{role} = [", *(f"  {_quoted(c['column'])},  # {c['reason']}" for c in chosen), "]"]
+    if left_out := [column for column in columns if not column["role"]]:
+        lines += [
+            "",
+            "# Left out:",
+            *(f"#   {'LEAK ' * c['leaks']}{_quoted(c['column'])}: {c['reason']}" for c in left_out),
+        ]
+    lines += ["", "# tune = true  # tries other settings, and calibrates the probabilities"]
+    if facts["read_option"]:
+        lines += ["", "[read-option]", *(f"{_quoted(key)} = {_quoted(v)}" for key, v in facts["read_option"].items())]
+    print(*lines, sep="\n")
+
+
+def _quoted(text: str) -> str:
+    """A TOML string that is also safe at a terminal."""
+    return "".join(c if console.printable(c) == c else f"\\u{ord(c):04x}" for c in json.dumps(text, ensure_ascii=False))

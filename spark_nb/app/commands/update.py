@@ -1,0 +1,86 @@
+"""Add new rows to the current version, as a new version. A batch that the model holds is never counted again."""
+
+from dataclasses import replace
+from typing import Any
+
+from spark_nb.app import versions
+from spark_nb.app.arguments import Parser, given_settings
+from spark_nb.app.commands import options
+from spark_nb.app.gate import Gate, add_gate
+from spark_nb.app.run import Run
+from spark_nb.core import adding
+from spark_nb.core.columns.schema import roles
+from spark_nb.core.lineage import UNNAMED, batch_ids
+from spark_nb.core.revising import revised_lineage
+from spark_nb.errors import InputError, NoRows
+from spark_nb.store.format import Manifest
+
+show = versions.show
+
+
+def configure(parser: Parser) -> None:
+    options.add_input(parser)
+    options.add_model(parser)
+    options.add_batches(parser, made_up=False)
+    parser.option("decay", "multiply the old statistics by this first", 1.0, type=float, metavar="F")
+    parser.settings(["priors", "thresholds", "max_classes", "max_table_mb", "max_document_mb"])
+    add_gate(parser)
+
+
+def execute(run: Run) -> dict[str, Any]:
+    args, gate = run.args, Gate(run)
+    options.check_batches(run)
+    if not (args.batch_id or args.batch_col):
+        raise InputError("update needs --batch-id or --batch-col, so that a retry cannot count the rows twice")
+    adding.check_decay(args.decay)
+    named = () if args.batch_col else batch_ids(args.batch_id)
+    run.check_paths()
+    version = run.version()
+    adding.check_addable(version.manifest.spec, "updated", version.complete)
+    _check_named(version.manifest, args.batch_col)
+    if version.manifest.lineage.holds(named):
+        return _held(run, named)
+    run.start_spark()
+    from spark_nb.app import sources
+    from spark_nb.app.batches import batch_of, batches_in
+    from spark_nb.spark import updating
+
+    def choose(manifest: Manifest) -> updating.News | None:
+        _check_named(manifest, args.batch_col)
+        spec = replace(manifest.spec, **given_settings(args))
+        lineage, frame = revised_lineage(manifest.lineage, manifest.spec, spec), source.frame
+        fresh = sorted(set(named) - set(lineage.batches))
+        if not fresh or (not args.batch_col and lineage.holds(named)):
+            return None
+        if len(fresh) < len(named):
+            frame = frame.where(batch_of(frame, args.batch_col).isin(fresh))
+        return updating.News(frame, spec, lineage.plus(fresh))
+
+    try:
+        source = sources.read(run, args.input, args.where, roles(version.manifest.spec, "label", "weight"))
+        gate.prepare(version.manifest.spec)
+        with run.step("Updating"):
+            named = named or batch_ids(batches_in(source.frame, args.batch_col))
+            outcome = updating.update(run.store(), choose, args.decay, "update", gate.approve)
+    except NoRows:
+        if not args.allow_empty:
+            raise
+        return {"model_id": version.entry.model_id, "published": False}
+    if not outcome:
+        return _held(run, named)
+    knowledge, news = outcome
+    held = {"rows_held": knowledge.summary.facts["rows_read"]}
+    return {**versions.published(knowledge), **news, **held, "input": source.facts, **gate.facts}
+
+
+def _check_named(manifest: Manifest, column: str | None) -> None:
+    if column and any(batch.startswith(UNNAMED) for batch in manifest.batches):
+        raise InputError(
+            f"the model does not know which values of {column!r} it was trained on, so they could count twice; "
+            f"train it with --batch-col {column}, or name this batch with --batch-id"
+        )
+
+
+def _held(run: Run, batches: tuple[str, ...]) -> dict[str, Any]:
+    reason = f"the model already holds batch {', '.join(batches[:5])}{', ...' * (len(batches) > 5)}"
+    return {"model_id": run.version().entry.model_id, "published": False, "reason": reason}

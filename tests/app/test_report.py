@@ -1,0 +1,74 @@
+"""The report, in a real browser."""
+
+import shutil
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests.helpers import lacking
+
+HOSTILE = ["</script><script>window.hacked=1</script>", "<a href='http://127.0.0.1:9/'>x</a><img src=x>\x1b[2J"]
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
+
+
+@pytest.fixture
+def page():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        lacking("there is no chromium on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        yield browser.new_context(offline=True).new_page()
+        browser.close()
+
+
+@pytest.mark.usefixtures("spark")
+def test_the_charts_draw_and_users_text_stays_text(nb, page, tmp_path):
+    rows = range(300)
+    columns = {
+        "label": [HOSTILE[row % 2] for row in rows],
+        "tokens": [[HOSTILE[(row + (row % 25 == 0)) % 2]] for row in rows],
+        HOSTILE[0]: [row % 2 + row / 100 for row in rows],
+        "note": [f"private-{row}!" for row in rows],
+    }
+    pq.write_table(pa.table(columns), tmp_path / "in")
+    shared = ["--input", tmp_path / "in", "--model", tmp_path / "m"]
+    trained = nb.run("train", *shared, "--text", "tokens", "note", "--gaussian", HOSTILE[0], "--tune")
+    assert "\x1b" not in trained.out + nb.run("inspect", "--model", tmp_path / "m").out
+    report = ["report", *shared, "--output", tmp_path / "page.html"]
+    nb.ok(*report)
+    assert "private-" not in (tmp_path / "page.html").read_text()
+    assert "--overwrite" in nb.refused(*report)
+    nb.ok(*report, "--overwrite", "--show-rows")
+
+    events = []
+    page.on("console", lambda message: message.type == "error" and events.append(message.text))
+    page.on("pageerror", lambda error: events.append(str(error)))
+    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or events.append(request.url))
+    page.goto((tmp_path / "page.html").as_uri())
+    for marks in (
+        "#confusion .hm image",
+        "#reliability .point",
+        "#precision-recall .js-line",
+        "#curve-0 .js-line",
+        "#mistake-0 .point",
+    ):
+        page.wait_for_selector(marks, state="attached")
+    assert (events, page.evaluate("window.hacked"), page.locator("a[*|href], img").count()) == ([], None, 0)
+    text = page.inner_text("main")
+    assert all(words in text for words in (HOSTILE[0], "private-", "Tuning leaderboard"))
+    assert "</script><script>" in page.text_content("#confusion .ytick")
+
+
+def test_a_report_of_the_model_alone_needs_no_spark(nb, model, tmp_path, monkeypatch):
+    monkeypatch.setattr("spark_nb.app.session.session", lambda *_: pytest.fail("Spark was started"))
+    nb.ok("report", "--model", model, "--output", tmp_path / "page.html")
+    assert "What tells for each class" in (tmp_path / "page.html").read_text()
