@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint conf/constraints.txt
 PINS := pyproject.toml conf/constraints.txt
 
-.PHONY: demo test test-integration lint dist bench bench-speed bench-scale bench-context bench-update clean
+.PHONY: demo test test-integration test-compat services lint dist bench clean
 
 demo: .venv/.spark
 	$(BIN)/spark-nb train --config conf/train-tickets.toml
@@ -16,8 +16,19 @@ demo: .venv/.spark
 test: .venv/.dev
 	$(BIN)/python -m pytest
 
-test-integration: .venv/.dev .cache/jars/.done .venv-airflow/.done .venv-s3/.done dist
+test-integration: .venv/.dev services dist
 	$(BIN)/python -m pytest tests/integration
+
+# The three runs leave their models in one folder, and each scores those of the others.
+COMPAT_TESTS ?= tests/spark tests/app --ignore tests/app/test_report.py
+test-compat: export SPARK_NB_TEST_EXCHANGE = $(CURDIR)/.cache/exchange
+test-compat: .venv-spark35/.done .venv-spark4/.done
+	rm -rf $(SPARK_NB_TEST_EXCHANGE)
+	.venv-spark35/bin/python -m pytest $(COMPAT_TESTS)
+	.venv-spark4/bin/python -m pytest $(COMPAT_TESTS)
+	SPARK_NB_TEST_CONNECT=1 .venv-spark4/bin/python -m pytest $(COMPAT_TESTS) -m 'not classic'
+
+services: .cache/jars/.done .venv-airflow/.done .venv-s3/.done
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -31,9 +42,10 @@ dist: .venv/.dev
 	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir dist .
 	cp dist/spark_nb-*.whl dist/spark_nb.zip
 
-.NOTPARALLEL:
-bench: bench-speed bench-context bench-scale bench-update
-bench-speed bench-context bench-scale bench-update: bench-%: .venv/.dev
+# One at a time, as they would disturb each other. bench-accuracy stands alone.
+bench:
+	for name in speed chart context update scale local; do $(MAKE) bench-$$name || exit; done
+bench-%: .venv/.dev
 	$(BIN)/python -m benchmarks.$* $(ARGS)
 
 clean:
@@ -54,6 +66,11 @@ clean:
 .venv-%/.done: tests/integration/requirements-%.txt
 	$(PYTHON) -m venv .venv-$*
 	.venv-$*/bin/python -m pip install --quiet --requirement $<
+	touch $@
+
+.venv-spark%/.done: tests/compat/requirements-spark%.txt tests/compat/requirements-tools.txt
+	$(PYTHON) -m venv .venv-spark$*
+	.venv-spark$*/bin/python -m pip install --quiet $(addprefix --requirement ,$^) --editable .
 	touch $@
 
 .cache/jars/.done: tests/integration/jars.txt

@@ -102,3 +102,66 @@ def gaussians(rows: int = 4_000_000, width: int = 10) -> str:
         return pa.table({"label": labels} | {f"x{i}": random.normal(labels * 0.3, 1 + i % 3) for i in range(width)})
 
     return stored(f"gaussians-{rows}x{width}", FILES, make)
+
+
+def many_classes() -> str:
+    """1,000 classes over 2 million terms, with about 18 million non-zero counts."""
+    vocabulary = words(2_000_000)
+
+    def make(part: int) -> pa.Table:
+        random, rows = np.random.default_rng(part), 45_500
+        terms = random.integers(0, len(vocabulary), rows * 100)
+        return pa.table(
+            {"label": random.integers(0, 1000, rows), "text": documents(vocabulary, terms, np.full(rows, 100))}
+        )
+
+    return stored("many-classes", FILES, make)
+
+
+def many_terms() -> str:
+    """20 million terms that occur once, beside as many tokens from 50,000 that recur."""
+
+    def make(part: int) -> pa.Table:
+        random, rows = np.random.default_rng(part), 25_000
+        terms = np.column_stack(
+            [50_000 + part * rows * 100 + np.arange(rows * 100), random.integers(0, 50_000, rows * 100)]
+        )
+        spelled = pc.binary_join_element_wise("t", pa.array(terms.ravel()).cast(pa.string()), "").cast(
+            pa.large_string()
+        )
+        return pa.table(
+            {
+                "label": random.integers(0, 20, rows),
+                "text": documents(spelled, np.arange(terms.size), np.full(rows, 200)),
+            }
+        )
+
+    return stored("many-terms", 8, make)
+
+
+def small_zipf(name: str, files: int = FILES, majority: float = 0, huge: bool = False) -> str:
+    """100,000 Zipf documents. If `huge`, there is one of 50 MB, and as much less in the others."""
+    vocabulary = words(500_000)
+
+    def make(part: int) -> pa.Table:
+        table = zipf_table(part, 100_000 // files, vocabulary, 20, majority)
+        if huge and not part:
+            text = " ".join(zipf_table(99, 70_000, vocabulary, 20)["text"].to_pylist())[:50_000_000]
+            return pa.table({"label": [0.0], "text": [text]})
+        return table[: 10_000 if huge else len(table)]
+
+    return stored(name, files, make)
+
+
+def one_percent(number: int) -> str:
+    """New documents like those of `zipf(10)`, and a hundredth as many."""
+    return stored(
+        f"news-{number}", FILES, lambda part: zipf_table(1000 + FILES * number + part, 10_000, words(500_000), 20)
+    )
+
+
+def public(name: str) -> tuple[pa.Table, pa.Table]:
+    """A public set's training and test rows: by its `split` column, or else every fifth row is for testing."""
+    table = pq.read_table(Path(os.environ["SPARK_NB_DATASETS"]) / f"{name}.parquet")
+    test = table["split"].to_numpy() == "test" if "split" in table.column_names else np.arange(len(table)) % 5 == 0
+    return table.filter(~test), table.filter(test)

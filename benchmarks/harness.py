@@ -2,12 +2,18 @@
 
 import os
 import platform
+import re
+import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+import psutil
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
@@ -61,3 +67,34 @@ def print_header(cells: Sequence[str]) -> None:
     print()
     print_row(cells)
     print_row(["---"] * len(cells))
+
+
+class Peaks(NamedTuple):
+    """The most resident memory, in MB, that one process of each kind held."""
+
+    driver: int
+    worker: int
+    jvm: int
+
+
+def watched(argv: Sequence[object]) -> tuple[float, Peaks, subprocess.CompletedProcess[str]]:
+    """Run a command in a new process: its time, its memory and its outcome."""
+    peaks = dict.fromkeys(Peaks._fields, 0)
+    with tempfile.TemporaryFile("w+") as output:
+        started = time.perf_counter()
+        process = subprocess.Popen(list(map(str, argv)), stdout=output, stderr=output, text=True)
+        while process.poll() is None:
+            with suppress(psutil.Error, OSError, TypeError):
+                for one in (top := psutil.Process(process.pid), *top.children(recursive=True)):
+                    kind = "driver" if one == top else "jvm" if one.name() == "java" else "worker"
+                    if kind != "worker" or "pyspark.daemon" in one.cmdline():
+                        found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{one.pid}/status").read_text())
+                        peaks[kind] = max(peaks[kind], int(found[1]) // 1024 if found else 0)
+            time.sleep(0.2)
+        seconds = time.perf_counter() - started
+        output.seek(0)
+        return seconds, Peaks(**peaks), subprocess.CompletedProcess(process.args, process.returncode, output.read())
+
+
+def command(*argv: object) -> list[object]:
+    return [sys.executable, "-m", "spark_nb", *argv, "--master", "local[2]"]

@@ -4,12 +4,15 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import HealthCheck, settings
 
 from spark_nb.app import cli
 from spark_nb.app.java import use_suitable_java
-from tests.helpers import lacking
+from spark_nb.store.files import LocalFiles
+from spark_nb.store.versions import Store
+from tests.helpers import TICKET_SETTINGS, TICKETS, lacking, learn
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -44,7 +47,12 @@ def spark(tmp_path_factory, spark_settings):
         "spark.ui.enabled": False,
         "spark.ui.showConsoleProgress": False,
     }
-    session = SparkSession.builder.master("local[2]").config(map=settings | spark_settings).getOrCreate()
+    builder = SparkSession.builder.config(map=settings | spark_settings)
+    if os.environ.get("SPARK_NB_TEST_CONNECT"):
+        builder = builder.config("spark.connect.grpc.binding.address", "127.0.0.1").remote("local[2]")
+    else:
+        builder = builder.master("local[2]")
+    session = builder.getOrCreate()
     yield session
     session.stop()
 
@@ -87,3 +95,10 @@ class Commands:
 @pytest.fixture
 def nb(capsys, tmp_path_factory):
     return Commands(capsys, tmp_path_factory.mktemp("report"))
+
+
+@pytest.fixture
+def model(tmp_path):
+    """A stored model of the sample tickets."""
+    Store(LocalFiles(), str(tmp_path / "model")).add(learn(pq.read_table(TICKETS), **TICKET_SETTINGS), "train")
+    return tmp_path / "model"

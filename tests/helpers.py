@@ -1,8 +1,10 @@
 """Training with no JVM, random tables, and plain reference implementations."""
 
 import os
+import signal
 import unicodedata
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -148,3 +150,31 @@ def frame_of(spark, table):
     from pyspark.sql.pandas.types import from_arrow_schema
 
     return spark.createDataFrame([tuple(row.values()) for row in table.to_pylist()], from_arrow_schema(table.schema))
+
+
+def killed_at(step, action, within=""):
+    """Run `action` in a child that gets SIGKILL before its nth change to the disk. False if it got through.
+
+    With `within`, only the changes to names in that folder count.
+    """
+    if not (child := os.fork()):
+        steps = count()
+
+        def guarded(real):
+            def change(first, *args, **kwargs):
+                if str(first).startswith(str(within)) and next(steps) == step:
+                    os.kill(os.getpid(), signal.SIGKILL)
+                return real(first, *args, **kwargs)
+
+            return change
+
+        for name in ("rename", "replace", "link", "unlink", "rmdir", "fsync"):
+            setattr(os, name, guarded(getattr(os, name)))
+        try:
+            action()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert status in (0, -signal.SIGKILL)
+    return bool(status)

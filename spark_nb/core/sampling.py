@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from spark_nb.core.arrays import Ints, owners
 from spark_nb.core.families import FAMILIES
 from spark_nb.core.families.base import Entries
-from spark_nb.core.families.terms import by_class, without_gaps
+from spark_nb.core.families.terms import TermSampler, by_class
 from spark_nb.core.knowledge import Knowledge
 from spark_nb.core.model import contexts
 from spark_nb.core.spec import Group
@@ -34,18 +34,17 @@ class Generator:
                 statistic = _drawable(statistic, context.group)
                 cells += (by_class(statistic.totals) / model.class_weights).max()
             sampler = FAMILIES[context.group.family].sampler(statistic, context)
-            bare = replace(statistic, cells=statistic.cells[:0]) if isinstance(statistic, Counts) else None
-            self._parts.append((context.group, sampler, bare))
+            self._parts.append((context.group, sampler))
         self.rows_at_once = int(np.clip(_CELLS_AT_ONCE / max(cells, 1), 1, 10_000))
 
     def draw(self, rows: int, seed: tuple[int, ...]) -> pa.RecordBatch:
         random = np.random.default_rng(seed)
         classes = random.choice(len(self._prior), rows, p=self._prior / self._prior.sum())
         columns = {self._label: self._labels.take(classes)}
-        for group, sampler, counts in self._parts:
+        for group, sampler in self._parts:
             drawn = sampler.draw(classes, random)
-            if counts is not None:
-                columns[group.columns[0]] = _counted(drawn, counts, group)
+            if isinstance(sampler, TermSampler):
+                columns[group.columns[0]] = _counted(drawn, sampler, group)
             elif group.kind == "vector":
                 columns[group.columns[0]] = _vectors(drawn.T)
             else:
@@ -59,25 +58,24 @@ class Generator:
 
 def _drawable(counts: Counts, group: Group) -> Counts:
     """In an order that no partitioning changes. Pairs of words are left out: they follow from the words."""
-    counts = without_gaps(counts)
     order = pc.sort_indices(counts.terms).to_numpy().astype(np.int64)
     pair = pc.match_substring(counts.terms, JOINER).to_numpy(zero_copy_only=False) & (group.kind == "text")
     return counts.take(order[~pair[order]])
 
 
-def _counted(drawn: Entries, counts: Counts, group: Group) -> pa.Array:
+def _counted(drawn: Entries, sampler: TermSampler, group: Group) -> pa.Array:
     rows, terms = drawn.rows, np.maximum(drawn.features, ~drawn.features)
     if group.kind == "vector":
-        terms[drawn.features >= 0] = counts.terms.cast(pa.int64()).to_numpy()[terms[drawn.features >= 0]]
-        size = (len(rows) - 1, counts.width)
+        terms[drawn.features >= 0] = sampler.terms.cast(pa.int64()).to_numpy()[terms[drawn.features >= 0]]
+        size = (len(rows) - 1, sampler.width)
         matrix = np.bincount(owners(rows) * size[1] + terms, minlength=size[0] * size[1]).reshape(size) * 1.0
         return _vectors(np.minimum(matrix, 1) if group.family == "bernoulli" else matrix)
     if group.kind == "category":
-        return counts.terms.take(terms).cast(pa.string()) if len(terms) else pa.nulls(len(rows) - 1, pa.string())
+        return sampler.terms.take(terms).cast(pa.string()) if len(terms) else pa.nulls(len(rows) - 1, pa.string())
     if group.family == "bernoulli":
         rows, terms = _once(rows, terms)
-    tokens = pa.ListArray.from_arrays(pa.array(rows, pa.int32()), counts.terms.take(terms).cast(pa.string()))
-    return tokens if counts.form == TOKENS else pc.binary_join(tokens, " ")
+    tokens = pa.ListArray.from_arrays(pa.array(rows, pa.int32()), sampler.terms.take(terms).cast(pa.string()))
+    return tokens if sampler.form == TOKENS else pc.binary_join(tokens, " ")
 
 
 def _once(rows: Ints, terms: Ints) -> tuple[Ints, Ints]:

@@ -78,7 +78,7 @@ def _role(name: str, column: pa.Array) -> tuple[str | None, str]:
         return _numeric_role(numbers[np.isfinite(numbers)], distinct)
     words = np.mean(np.diff(tokenizer.split(texts).rows)) if is_string(dtype) else 0
     spaced = pc.mean(pc.match_substring_regex(texts, r"\s|[^\x00-\x7f]")).as_py() > 0.5
-    if words >= 3 and spaced and (distinct > 100 or distinct > filled / 2):
+    if words >= 3 and spaced and (distinct > 50 or distinct > filled / 2):
         return "text", f"free text, with {words:.0f} words on average"
     if distinct > max(filled / 2, _FEW_VALUES):
         return None, f"it looks like an id: {distinct:,} distinct values in {filled:,} cells"

@@ -41,8 +41,11 @@ def input_errors() -> Iterator[None]:
         if found := _OURS.search(text):
             raise InputError(found[1]) from None
         if found := _UNREADABLE.search(text):
-            cause = first_line(found[1])
-            raise InputError(f"Spark cannot read the input ({cause}); check the files and their format") from error
+            cause = ": ".join(map(first_line, [found[1], *re.findall(r"^Caused by: (?:\w+\.)*(.*)", text, re.M)[-1:]]))
+            fix = "check the files, and --format"
+            if "parquet.Vectorized" in text and "SchemaColumnConvert" not in text:  # it lacks some rare encodings
+                fix = "if the file is sound, pass --conf spark.sql.parquet.enableVectorizedReader=false"
+            raise InputError(f"Spark cannot read the input ({cause}); {fix}") from error
         if found := _BAD_VALUE.search(text):
             raise InputError(f"{first_line(found[1])}; correct the data or the filter") from error
         raise

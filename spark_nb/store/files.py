@@ -7,7 +7,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import urlsplit
@@ -135,10 +135,15 @@ class LocalFiles:
 
     @contextmanager
     def lease(self, marker: str) -> Iterator[None]:
-        with _draft(marker, b"") as draft, open(draft, "r+b") as held:
-            fcntl.flock(held, fcntl.LOCK_EX)  # the kernel lets go of it however the process ends
-            os.rename(draft, marker)
-            yield
+        while True:  # until it is locked the draft passes for an expired marker, which anyone may remove
+            with _draft(marker, b"", Path(marker).suffix) as draft, ExitStack() as stack:
+                try:
+                    fcntl.flock(stack.enter_context(open(draft, "r+b")), fcntl.LOCK_EX)  # held until the process ends
+                    os.rename(draft, marker)
+                except FileNotFoundError:
+                    continue
+                yield
+                return
 
     def expired(self, marker: str) -> bool:
         with suppress(OSError), open(marker, "r+b") as file:
@@ -156,12 +161,14 @@ def _flush(path: str | Path) -> None:
 
 
 @contextmanager
-def _draft(path: str, data: bytes) -> Iterator[str]:
-    draft = Path(path).with_name(f".{secrets.token_hex(8)}.tmp")
+def _draft(path: str, data: bytes, suffix: str = ".tmp") -> Iterator[str]:
+    draft = Path(path).with_name(f".{secrets.token_hex(8)}{suffix}")
     draft.parent.mkdir(parents=True, exist_ok=True)
     try:
-        draft.write_bytes(data)
-        _flush(draft)
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
         yield str(draft)
     finally:
         draft.unlink(missing_ok=True)

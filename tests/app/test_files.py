@@ -77,11 +77,9 @@ def test_each_of_parquets_own_test_files_is_read_or_refused_with_its_cause(nb, d
                 refused[path.stem] = outcome.status, outcome.err.splitlines()[-1]
             else:
                 assert outcome.report["rows_read"] == pq.read_metadata(path).num_rows
-    assert {name: status for name, (status, _) in refused.items()} == dict.fromkeys(refused, 2), refused
-    assert {"float16_nonzeros_and_nans", "float16_zeros_and_nans"} <= refused.keys() <= {
-        "float16_nonzeros_and_nans", "float16_zeros_and_nans", "int96_from_spark",
-    }, refused  # fmt: skip
-    assert "float16" in refused["float16_zeros_and_nans"][1].lower()
+    causes = dict.fromkeys(["float16_nonzeros_and_nans", "float16_zeros_and_nans"], "FLOAT16")
+    causes |= dict.fromkeys(["byte_array_decimal", "byte_stream_split.zstd"], "enableVectorizedReader=false")
+    assert all(status == 2 and causes[name] in line for name, (status, line) in refused.items()), refused
 
 
 def test_nanosecond_timestamps_keep_their_values(nb, spark, tmp_path):

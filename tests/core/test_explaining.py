@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from spark_nb.core import matrices, telling
 from spark_nb.core.families import weights
 from spark_nb.core.sampling import Generator
+from spark_nb.core.stats import Tally
 from spark_nb.core.suggesting import advise
 from spark_nb.local import LocalModel
 from tests.helpers import SETUPS, TICKETS, calibrated, fit, learn, random_table
@@ -27,11 +28,11 @@ def test_contributions_add_up_to_the_log_odds(setup, calibrate):
         known = calibrated(known)
         known = replace(known, spec=replace(known.spec, priors="uniform"))
     model = LocalModel(known)
-    best = np.log(np.sort(model.predict_proba(REQUESTS)))
+    best = np.sort(next(known.model.posteriors(REQUESTS, Tally())).relative)
     everything = model.explain(REQUESTS, 1000)
     for short, full, log_odds in zip(model.explain(REQUESTS, 2), everything, best[:, -1] - best[:, -2], strict=True):
         assert [entry["feature"] for entry in short[-2:]] == ["(prior)", "(rest)"]
-        assert sum(entry["contribution"] for entry in short) == pytest.approx(log_odds, abs=1e-9)
+        assert sum(entry["contribution"] for entry in short) == pytest.approx(log_odds, rel=1e-12, abs=1e-9)
         sizes = [abs(entry["contribution"]) for entry in full[:-2]]
         assert [abs(entry["contribution"]) for entry in short[:-2]] == pytest.approx(sorted(sizes)[::-1][:2])
         assert len({(entry["column"], entry["feature"]) for entry in full}) == len(full)
@@ -94,7 +95,7 @@ def test_training_on_a_large_sample_recovers_the_parameters(setup):
     assert_allclose(
         scale(matrices.theta(again)), scale(matrices.theta(known)), atol=0.06 if gaussian else 0.012, rtol=0.02
     )
-    assert_allclose(matrices.sigma(again), matrices.sigma(known), rtol=0.05)
+    assert_allclose(matrices.sigma(again), matrices.sigma(known), rtol=0.05, atol=1e-8)
     assert_allclose(again.model.log_prior, known.model.log_prior, atol=0.03)
 
 

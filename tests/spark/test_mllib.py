@@ -12,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 import spark_nb
 from spark_nb import InputError, NaiveBayes, NaiveBayesModel
+from spark_nb.spark.compat import collected
 from tests.helpers import MESSAGES, probabilities
 
 
@@ -26,6 +27,7 @@ def model(messages):
 
 
 @pytest.mark.parametrize("kind", ["multinomial", "bernoulli", "complement", "gaussian"])
+@pytest.mark.classic
 def test_probabilities_agree_with_mllib(spark, kind):
     random = np.random.default_rng(0)
     labels = random.integers(0, 3, 150)
@@ -67,6 +69,7 @@ def test_labels_keep_their_type_and_value(spark, dtype, labels, predictions):
     assert_column_equality(scored, "prediction", "wanted")
 
 
+@pytest.mark.classic
 def test_the_binary_evaluator_ranks_by_the_odds(messages, model):
     scored = model.transform(messages.selectExpr("text", "double(label = 'spam') AS label")).cache()
     expected = roc_auc_score([row.label for row in scored.collect()], probabilities(scored)[:, 1])
@@ -83,9 +86,10 @@ def test_saving_never_deletes(messages, model, tmp_path):
     assert NaiveBayesModel.load(path).getPriors() == "uniform"
     expected = probabilities(model.transform(messages))
     assert_allclose(probabilities(NaiveBayesModel.load(path, first).transform(messages)), expected, rtol=1e-12)
-    assert_allclose(spark_nb.load(path, first).predict_proba(messages.toArrow()), expected, rtol=1e-12)
+    assert_allclose(spark_nb.load(path, first).predict_proba(collected(messages)), expected, rtol=1e-12)
 
 
+@pytest.mark.classic
 def test_a_pipeline_saves_and_loads(messages, tmp_path):
     stages = [Tokenizer(inputCol="text", outputCol="words"), NaiveBayes(textCols=["words"], predictedLabelCol="guess")]
     fitted = Pipeline(stages=stages).fit(messages)

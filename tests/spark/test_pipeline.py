@@ -13,23 +13,34 @@ from spark_nb.core.spec import Spec
 from spark_nb.local import LocalModel
 from spark_nb.spark import blocks, columns, fitting, grouping, inlining, training
 from spark_nb.spark.columns import Inputs
-from tests.helpers import SETUPS, assert_same_statistic, assert_same_summary, learn, probabilities, random_table
+from spark_nb.spark.compat import collected
+from tests.helpers import (
+    SETUPS,
+    assert_same_statistic,
+    assert_same_summary,
+    frame_of,
+    learn,
+    probabilities,
+    random_table,
+)
 
 
 @pytest.mark.parametrize(
     ("name", "partitions"), [("mixed", 1), ("mixed", 7), ("complement", 3), ("gaussian-vector", 3)]
 )
+@pytest.mark.classic
 def test_any_partitioning_gives_the_statistics_of_one_pass(spark, name, partitions):
     table, setup = random_table(0, 300), SETUPS[name] | {"weight": "weight"}
     rows = spark.sparkContext.parallelize([tuple(row.values()) for row in table.to_pylist()], partitions)
-    frame = spark.createDataFrame(rows, spark.createDataFrame(table).schema)  # of unknown size, so never coalesced
+    frame = spark.createDataFrame(rows, frame_of(spark, table).schema)  # of unknown size, so never coalesced
     assert_same_summary(fitting.fit(frame, Spec(**setup)).summary, learn(table, **setup).summary, exactly=True)
 
 
+@pytest.mark.classic
 def test_one_scan_trains_all_columns(spark):
     seen = spark.sparkContext.accumulator(0)
     counted = F.udf(lambda text: seen.add(1) or text)
-    frame = spark.createDataFrame(random_table(1)).withColumn("text", counted("text"))
+    frame = frame_of(spark, random_table(1)).withColumn("text", counted("text"))
     fitting.fit(frame, Spec(**SETUPS["mixed"], min_df=2))
     assert seen.value == 60
 
@@ -46,7 +57,7 @@ def test_a_pile_of_blocks_is_merged_before_it_grows_long():
 @pytest.mark.parametrize("pruning", [{"min_df": 0.05}, {"vocab_size": 40, "min_df": 2}])
 def test_pruning_on_the_executors_equals_pruning_in_one_process(spark, pruning):
     table, setup = random_table(2, 200), {"text": ["text", "tokens"], "ngrams": 2, **pruning}
-    with training.count(spark.createDataFrame(table), Spec(**setup)) as merged:
+    with training.count(frame_of(spark, table), Spec(**setup)) as merged:
         assert_same_summary(merged.collect_pruned(), learn(table, **setup).kept, exactly=True)
 
 
@@ -83,8 +94,8 @@ def test_every_ordinary_type_is_read(spark):
             "label", *(f"{'sign(n)' if 'boolean' in sql else 'n'} AS x{i}" for i, sql in enumerate(expressions))
         )
         found = NaiveBayes(**{role: frame.columns[1:]}).fit(frame).transform(frame)
-        expected = LocalModel(learn(plain.toArrow(), **{role.removesuffix("Cols"): plain.columns[1:]}))
-        assert_allclose(probabilities(found), expected.predict_proba(plain.toArrow()), rtol=1e-9)
+        expected = LocalModel(learn(collected(plain), **{role.removesuffix("Cols"): plain.columns[1:]}))
+        assert_allclose(probabilities(found), expected.predict_proba(collected(plain)), rtol=1e-9)
 
 
 def test_invalid_utf8_is_repaired_and_counted(spark):
@@ -101,10 +112,11 @@ def test_a_fault_in_a_worker_arrives_as_an_input_error(spark):
 
 
 @pytest.mark.parametrize("setup", [{"categorical": ["colour", "count", "raw"]}, {"gaussian": ["size", "count", "odd"]}])
+@pytest.mark.classic
 def test_rows_grouped_in_the_jvm_give_the_same_statistics(spark, monkeypatch, setup):
     raw = pa.array([b"\xff", b"\xfe", b"fine"] * 100)
     table = random_table(3, 300).append_column("odd", [[np.nan, np.inf, 1.0, 2.5, -np.inf] * 60])
-    frame = spark.createDataFrame(table.append_column("raw", raw)).withColumn("raw", F.col("raw").cast("string"))
+    frame = frame_of(spark, table.append_column("raw", raw)).withColumn("raw", F.col("raw").cast("string"))
     monkeypatch.setattr(columns, "LARGE_BYTES", 0)
     spec = Spec(**setup)
     inputs = Inputs.of(frame, spec, "label", "weight")
@@ -114,6 +126,7 @@ def test_rows_grouped_in_the_jvm_give_the_same_statistics(spark, monkeypatch, se
 
 
 @pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.classic
 def test_a_table_inlined_as_expressions_scores_as_the_udf_does(spark, monkeypatch, classes):
     random, odd = np.random.default_rng(0), ["", " ", "it's", '"', "\\", "${x}", "\0", "é", "🙂"]
     sizes, values = {"c0": 1, "c.1": 9, "c2": 254}, [*odd, *map(str, range(300))]
@@ -124,7 +137,7 @@ def test_a_table_inlined_as_expressions_scores_as_the_udf_does(spark, monkeypatc
             for name, size in sizes.items()
         }
         numbers = {"x": [*strange, *random.random(count - len(strange))], "y": random.integers(0, 9, count)}
-        return spark.createDataFrame(pa.table(cells | numbers | {"label": random.integers(0, classes, count) + 3}))
+        return frame_of(spark, pa.table(cells | numbers | {"label": random.integers(0, classes, count) + 3}))
 
     model = NaiveBayes(categoricalCols=list(sizes), gaussianCols=["x", "y"]).fit(rows(600, 0, [None]))
     requests = rows(300, 2, [None, np.nan, np.inf, -np.inf, 1e200, 50.0])

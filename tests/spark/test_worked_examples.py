@@ -9,7 +9,8 @@ from sklearn.model_selection import train_test_split
 
 from spark_nb import NaiveBayes
 from spark_nb.core.stats import Tally
-from tests.helpers import probabilities
+from spark_nb.spark.compat import collected
+from tests.helpers import frame_of, probabilities
 
 
 def messages(spark, spam, ham):
@@ -56,7 +57,7 @@ def test_watermelon(spark, datasets):
     frame = spark.read.parquet(str(datasets / "watermelon.parquet"))
     categories, numbers = ["色泽", "根蒂", "敲声", "纹理", "脐部", "触感"], ["密度", "含糖率"]
     estimator = NaiveBayes(labelCol="好瓜", categoricalCols=categories, gaussianCols=numbers, variance="sample")
-    model, first = estimator.fit(frame, {estimator.smoothing: 0}), frame.limit(1).toArrow()
+    model, first = estimator.fit(frame, {estimator.smoothing: 0}), collected(frame.limit(1))
 
     def factor(model, **cells):
         row = pa.table({name: pa.array([cells.get(name)], first[name].type) for name in categories + numbers})
@@ -83,7 +84,7 @@ def test_breast_cancer(spark, floor, unit, accuracy):
     x[:, 3] *= unit
     x_train, x_test, y_train, y_test = train_test_split(x, 1 - y, test_size=0.3, random_state=0, stratify=1 - y)
     train, test = (
-        spark.createDataFrame(pa.table({"features": x.tolist(), "label": y}))
+        frame_of(spark, pa.table({"features": x.tolist(), "label": y}))
         for x, y in [(x_train, y_train), (x_test, y_test)]
     )
     model = NaiveBayes(modelType="gaussian", varianceFloor=floor).fit(train)

@@ -1,7 +1,6 @@
 """A real process is killed before each step of publishing in turn, with and without an atomic swap."""
 
 import os
-import signal
 from itertools import count
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import spark_nb
 from spark_nb.store import publishing
 from spark_nb.store.files import LocalFiles
 from spark_nb.store.versions import Overtaken, Store
-from tests.helpers import learn, random_table
+from tests.helpers import killed_at, learn, random_table
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
@@ -33,28 +32,6 @@ class ObjectStore(LocalFiles):
         for name in self.names(path):
             self.delete(f"{path}/{name}")
         super().delete(path)
-
-
-def killed_at(step, action):
-    """Run `action` in a child that gets SIGKILL before its nth change to the disk. False if it got through."""
-    if not (child := os.fork()):
-        steps = count()
-
-        def guarded(real):
-            return lambda *args, **kwargs: (
-                os.kill(os.getpid(), signal.SIGKILL) if next(steps) == step else real(*args, **kwargs)
-            )
-
-        for name in ("rename", "replace", "link", "unlink", "rmdir", "fsync"):
-            setattr(os, name, guarded(getattr(os, name)))
-        try:
-            action()
-            os._exit(0)
-        finally:
-            os._exit(1)
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    assert status in (0, -signal.SIGKILL)
-    return bool(status)
 
 
 def result(name):

@@ -29,7 +29,6 @@ class _Sum:
     """Σ f(P) over the terms that are there, plus Σ f(1 − P) over those that are absent."""
 
     def __init__(self, f: Callable[[Floats], Floats], counts: Counts, cells: csr_matrix, context: Context) -> None:
-        """A cell holds the rows with the term, and as its imaginary part the rows where it is missing."""
         alpha, classes = context.spec.smoothing, cells.indices
         there, absent = map(f, _chances(np.zeros(len(counts.rows)), counts.rows, alpha))
         seen_there, seen_absent = map(f, _chances(cells.data.real, _less(counts.rows[classes], cells.data.imag), alpha))
@@ -90,8 +89,7 @@ class BernoulliTable:
 
 
 def table(counts: Counts, context: Context) -> BernoulliTable:
-    counts, gaps = split_gaps(counts)
-    cells = counts.documents if gaps is None else counts.documents + 1j * gaps
+    counts, cells = _cells(counts)
     logs = _Sum(lambda p: np.log(np.where(p > 0, p, 1)), counts, cells, context)
     zeros = None if context.spec.smoothing else _Sum(lambda p: (p == 0) * 1.0, counts, cells, context)
     weight = by_term(with_values(cells, (cells.data.real / counts.rows[cells.indices]) ** 2))
@@ -101,14 +99,20 @@ def table(counts: Counts, context: Context) -> BernoulliTable:
 
 def sampler(counts: Counts, context: Context) -> TermSampler:
     """A term that is drawn a Poisson number of times, at the rate −log(1 − P), is there with the chance P."""
-    alpha, n = context.spec.smoothing, counts.documents
+    (counts, n), alpha = _cells(counts), context.spec.smoothing
 
     def rate(holding: Floats, rows: Floats) -> Floats:
         return -np.log(np.maximum(_chances(holding, rows, alpha)[1], 1e-15))
 
     base = rate(np.zeros(len(counts.rows)), counts.rows)
-    extra = with_values(n, rate(n.data, counts.rows[n.indices]) - base[n.indices])
-    return TermSampler(base, extra, counts.width, base * vocabulary_size(counts, context) + by_class(extra))
+    extra = with_values(n, rate(n.data.real, _less(counts.rows[n.indices], n.data.imag)) - base[n.indices])
+    return TermSampler(counts, base, extra, base * vocabulary_size(counts, context) + by_class(extra))
+
+
+def _cells(counts: Counts) -> tuple[Counts, csr_matrix]:
+    """A cell holds the rows with the term, and as its imaginary part the rows where it is missing."""
+    counts, gaps = split_gaps(counts)
+    return counts, counts.documents if gaps is None else counts.documents + 1j * gaps
 
 
 def _chances(holding: Floats, rows: Floats, alpha: float) -> tuple[Floats, Floats]:

@@ -14,4 +14,4 @@ __all__ = ["sampler", "table"]
 
 
 def sampler(counts: Counts, context: Context) -> TermSampler:
-    return TermSampler(np.full(len(counts.classes), context.spec.smoothing), counts.totals, 0, None)
+    return TermSampler(counts, np.full(len(counts.classes), context.spec.smoothing), counts.totals, None)

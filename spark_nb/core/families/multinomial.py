@@ -32,6 +32,7 @@ def table(counts: Counts, context: Context) -> TermTable:
 
 def sampler(counts: Counts, context: Context) -> TermSampler:
     """The model says nothing of lengths, so they are Poisson, around the class's own mean."""
+    counts = without_gaps(counts)
     n = amounts(counts, context.term_weight)
     lengths = ratio(by_class(n if context.term_weight == "count" else counts.documents), counts.rows)
-    return TermSampler(np.full(len(lengths), context.spec.smoothing), n, counts.width, lengths)
+    return TermSampler(counts, np.full(len(lengths), context.spec.smoothing), n, lengths)

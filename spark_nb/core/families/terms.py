@@ -50,12 +50,13 @@ def contrast(x: Entries, first: Ints, second: Ints, weights: Weights, zeros: Wei
 
 
 class TermSampler:
-    """Draws terms in proportion to base[class] + extra[term, class]. A vector has `width` terms, listed or not."""
+    """Draws terms in proportion to base[class] + extra[term, class]. A vector has a term for each slot."""
 
-    def __init__(self, base: Floats, extra: csr_matrix, width: int, lengths: Floats | None) -> None:
+    def __init__(self, counts: Counts, base: Floats, extra: csr_matrix, lengths: Floats | None) -> None:
         """`lengths` is each class's mean number of draws, or None for exactly one."""
         by_class = extra.tocsc()
-        self._size, self._lengths = width or extra.shape[0], lengths
+        self.terms, self.width, self.form = counts.terms, counts.width, counts.form
+        self._size, self._lengths = counts.width or len(counts.terms), lengths
         self._terms, self._offsets, self._sums = by_class.indices, by_class.indptr, np.append(0, by_class.data.cumsum())
         self._listed, self._even = np.diff(self._sums[self._offsets]), base * self._size
 

@@ -1,0 +1,106 @@
+"""Real services, each started here on loopback. `make test-integration` fetches them first."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import suppress
+from pathlib import Path
+
+import pyspark
+import pytest
+
+from tests.helpers import ROOT, lacking
+
+JARS = ROOT / ".cache" / "jars"
+SECRET = "not-a-real-secret-key"
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+@pytest.fixture(scope="session")
+def fetched():
+    def existing(path):
+        if not (ROOT / path).exists():
+            lacking(f"{path} is not there; run make test-integration")
+        return ROOT / path
+
+    return existing
+
+
+@pytest.fixture(scope="session")
+def started():
+    """Starts a process in a group of its own, which is ended with the tests."""
+    processes = []
+
+    def start(argv, **kwargs):
+        processes.append(subprocess.Popen(list(map(str, argv)), start_new_session=True, **kwargs))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+@pytest.fixture(scope="session")
+def s3(fetched, started):
+    """The endpoint of a server that has the bucket `lake`."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    server = [fetched(".venv-s3/bin/moto_server"), "-H", "127.0.0.1", "-p", port]
+    started(server, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    for _ in range(300):
+        with suppress(OSError):
+            direct.open(urllib.request.Request(f"http://127.0.0.1:{port}/lake", method="PUT"))
+            return f"http://127.0.0.1:{port}"
+        time.sleep(0.2)
+    pytest.fail("the S3 server did not start")
+
+
+@pytest.fixture(scope="session")
+def hdfs(fetched, started, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hdfs")
+    classes = f"{fetched(JARS / 'hdfs')}/*:{Path(pyspark.__file__).parent}/jars/*"
+    with (folder / "log").open("w") as log:
+        argv = ["java", "-cp", classes, Path(__file__).with_name("Hdfs.java"), folder / "data"]
+        cluster = started(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True, cwd=folder)
+    uri = next((line.strip() for line in cluster.stdout if line.startswith("hdfs://")), None)
+    assert uri, (folder / "log").read_text()[-3000:]
+    return uri
+
+
+@pytest.fixture(scope="session")
+def spark_settings(fetched, s3, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("catalogs")
+    return {
+        "spark.driver.extraClassPath": f"{fetched(JARS / 'lake')}/*:{fetched(JARS / 's3')}/*",
+        "spark.driver.extraJavaOptions": f"-Dderby.system.home={folder}",
+        "spark.hadoop.javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
+        "spark.sql.catalogImplementation": "hive",
+        "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+        "spark.databricks.delta.snapshotPartitions": 1,
+        "spark.sql.catalog.ice": "org.apache.iceberg.spark.SparkCatalog",
+        "spark.sql.catalog.ice.type": "hadoop",
+        "spark.sql.catalog.ice.warehouse": str(folder / "iceberg"),
+        "spark.hadoop.fs.s3a.endpoint": s3,
+        "spark.hadoop.fs.s3a.endpoint.region": "us-east-1",
+        "spark.hadoop.fs.s3a.connection.expect.continue": False,  # moto answers it twice
+        "spark.hadoop.fs.s3a.retry.limit": 1,
+        "spark.hadoop.fs.s3a.path.style.access": True,
+        "spark.hadoop.fs.s3a.aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
+        "spark.hadoop.fs.s3a.access.key": "testing",
+        "spark.hadoop.fs.s3a.secret.key": SECRET,
+    }
+
+
+@pytest.fixture(scope="session")
+def cold():
+    """The environment for a process that starts a Spark of its own."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("PYSPARK_GATEWAY")}
+    return kept | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}

@@ -1,0 +1,76 @@
+"""Real Airflow, in an environment of its own, runs both DAGs."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from spark_nb.store.files import LocalFiles
+from spark_nb.store.versions import Store
+from tests.helpers import ROOT, TICKET_SETTINGS, TICKETS, assert_same_summary, learn
+
+RUN = """
+import json, sys
+from datetime import datetime, timedelta
+import airflow_dags
+
+for name, day in zip(sys.argv[1::2], sys.argv[2::2]):
+    dag = getattr(airflow_dags, name)
+    for task in dag.tasks:
+        task.retry_delay = timedelta(0)
+    run = dag.test(logical_date=datetime.fromisoformat(f"{day}T02:00:00+00:00"))
+    tries = {task.task_id: task.try_number for task in run.get_task_instances()}
+    print("OUTCOME", json.dumps([getattr(run.state, "value", run.state), tries]), flush=True)
+"""
+# The first scoring does all its work and then reports a failure, which is the hardest case for a retry.
+SUBMIT = """#!/bin/sh
+{real} "$@" || exit
+case "$*" in *score.py*) mkdir {folder}/failed 2>/dev/null && exit 1;; esac
+exit 0
+"""
+
+
+def test_two_dates_a_retry_and_a_backfill(fetched, cold, tmp_path):
+    table, binaries = pq.read_table(TICKETS), fetched(".venv-airflow/bin")
+    last_day = pc.equal(table["day"].cast("string"), "2026-01-31")
+    for folder in ("labelled", "bin", "dags"):
+        (tmp_path / folder).mkdir()
+    pq.write_table(table.filter(pc.invert(last_day)), tmp_path / "labelled" / "early.parquet")
+    (tmp_path / "dags" / "airflow_dags.py").write_bytes((ROOT / "jobs" / "airflow_dags.py").read_bytes())
+    (tmp_path / "job.toml").write_text("\n".join(f"{key} = {json.dumps(v)}" for key, v in TICKET_SETTINGS.items()))
+    submit = tmp_path / "bin" / "spark-submit"
+    submit.write_text(SUBMIT.format(real=Path(sys.executable).with_name("spark-submit"), folder=tmp_path))
+    submit.chmod(0o755)
+    variable = {"jobs": ROOT / "jobs", "zip": fetched("dist/spark_nb.zip"), "config": tmp_path / "job.toml"}
+    variable |= {"input": TICKETS, "validation": TICKETS, "min_accuracy": 0.8}
+    variable |= {name: tmp_path / name for name in ("labelled", "model", "output")}
+    environment = cold | {
+        "PATH": f"{submit.parent}:{cold['PATH']}",
+        "PYTHONPATH": str(tmp_path / "dags"),
+        "AIRFLOW_HOME": str(tmp_path),
+        "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
+        "AIRFLOW_CONN_SPARK_DEFAULT": json.dumps({"conn_type": "spark", "host": "local[2]"}),
+        "AIRFLOW_VAR_SPARK_NB": json.dumps(variable, default=str),
+    }
+
+    def airflow(program, *argv):
+        done = subprocess.run(
+            [binaries / program, *argv], env=environment, cwd=tmp_path, capture_output=True, text=True
+        )
+        (tmp_path / "log").write_text(done.stdout + done.stderr)
+        assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+        return [json.loads(line.partition("OUTCOME ")[2]) for line in done.stdout.splitlines() if "OUTCOME " in line]
+
+    airflow("airflow", "db", "migrate")
+    trained = airflow("python", "-c", RUN, "train_dag", "2026-01-29", "train_dag", "2026-01-30")
+    assert trained == [["success", {"train": 1, "score": 2}], ["success", {"train": 1, "score": 1}]]
+    pq.write_table(table.filter(last_day), tmp_path / "labelled" / "late.parquet")
+    updated = airflow("python", "-c", RUN, "update_dag", "2026-01-31", "update_dag", "2026-01-29")
+    assert updated == [["success", {"update": 1, "score": 1}]] * 2
+    store = Store(LocalFiles(), str(tmp_path / "model"))
+    assert [entry.action for entry in store.history()] == ["train", "train", "update"]
+    assert_same_summary(store.open().summary("statistics"), learn(table, **TICKET_SETTINGS).summary, exactly=True)
+    assert sorted(pq.read_table(tmp_path / "output")["id"].to_pylist()) == sorted(table["id"].to_pylist())

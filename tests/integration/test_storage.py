@@ -1,0 +1,93 @@
+"""The data, the model and the output, all on S3 or all on HDFS."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+
+import pyarrow.parquet as pq
+import pytest
+
+from spark_nb.core.lineage import new_id
+from spark_nb.spark.files import resolve
+from spark_nb.store import publishing
+from spark_nb.store.versions import Overtaken, Store
+from tests.helpers import TICKET_FLAGS, TICKET_SETTINGS, TICKETS, assert_same_summary, learn, random_table
+
+
+@pytest.fixture(params=["s3", "hdfs"])
+def root(request, spark):
+    return f"{'s3a://lake' if request.param == 's3' else request.getfixturevalue('hdfs')}/{new_id()}"
+
+
+def test_the_commands(nb, spark, root, spark_settings):
+    spark.read.parquet(str(TICKETS)).write.partitionBy("day").parquet(f"{root}/rows")
+    shared = ["--input", f"{root}/rows", "--model", f"{root}/model"]
+    first = nb.ok("train", *shared, *TICKET_FLAGS, "--where", "id < 700", "--min-df", "2")
+    second = nb.run("update", *shared, "--where", "id >= 700", "--batch-id", "rest", "--report", f"{root}/report.json")
+    store = Store(*resolve(spark, f"{root}/model"))
+    version, expected = store.open(), learn(pq.read_table(TICKETS), **TICKET_SETTINGS)
+    assert_same_summary(version.summary("statistics"), expected.summary, exactly=True)
+    for day in ("29", "30", "30"):
+        nb.ok("score", *shared, "--output", f"{root}/scores", "--partition", f"day=2026-01-{day}")
+    found = spark.read.parquet(f"{root}/scores").selectExpr("count(*)", "count(DISTINCT id)", "max(model_id)")
+    assert found.collect() == [(1000, 1000, version.entry.model_id)]
+    assert store.files.names(f"{root}/scores") == ["day=2026-01-29", "day=2026-01-30"]
+    assert nb.ok("rollback", "--model", f"{root}/model")["model_id"] == first["model_id"]
+    report = store.files.read(f"{root}/report.json").decode()
+    assert json.loads(report)["rows_read"] == 800
+    secret = spark_settings["spark.hadoop.fs.s3a.secret.key"]
+    assert secret not in report + second.out + second.err + version.manifest.to_bytes().decode()
+    store.files.write(f"{root}/new rows.csv", b"subject,channel,order_value,team\nrefund,chat,1,billing\n")
+    assert nb.ok("evaluate", "--input", f"{root}/new rows.csv", "--model", f"{root}/model")["rows_evaluated"] == 1
+
+
+def test_of_writers_at_once_one_wins_and_the_others_are_told(spark, root):
+    store, knowledge = Store(*resolve(spark, root)), learn(random_table(0), text=["text"])
+
+    def add(_):
+        with suppress(Overtaken):
+            store.add(version := replace(knowledge, model_id=new_id()), "update", after=0)
+            return version.model_id
+
+    with ThreadPoolExecutor(4) as pool:
+        winners = list(filter(None, pool.map(add, range(4))))
+    assert winners == [store.open().knowledge().model_id] == store.files.names(f"{root}/versions")
+
+
+class Dying:
+    """From its nth change on, the process behind these files is as good as dead."""
+
+    def __init__(self, files, step):
+        self._files, self._left = files, step
+
+    def __getattr__(self, name):
+        self._left -= name in ("write", "delete", "move")
+        if self._left < 0:
+            raise SystemExit
+        return getattr(self._files, name)
+
+
+def test_the_next_run_repairs_a_publication_that_died(spark, root):
+    files, target = resolve(spark, f"{root}/out")
+
+    def publish(through, name):
+        with publishing.replacing(through, target) as aside:
+            for part in "ab":
+                files.write(f"{aside}/{part}-{name}", b"")
+
+    publish(files, 0)
+    results = [{"a-0", "b-0", "_SUCCESS"}]
+    for step in count(1):
+        results = [results[-1], {f"a-{step}", f"b-{step}", "_SUCCESS"}]
+        try:
+            publish(Dying(files, step), step)
+            break
+        except SystemExit:
+            assert set(files.names(target)) in results or "_SUCCESS" not in files.names(target)
+            publishing.repair(files, target)
+            assert set(files.names(target)) in results
+            results = [set(files.names(target))]
+    assert step > 6
+    assert (set(files.names(target)), files.names(root)) == (results[-1], ["out"])
