@@ -11,7 +11,7 @@ from spark_nb.core.stats import Counts, Moments
 from spark_nb.core.stats.moments import ratio
 from spark_nb.core.text.lexicon import JOINER
 
-_PSEUDO_ROWS = 0.5  # Haldane's correction
+_PSEUDO_ROWS = 20
 
 
 def telling_features(knowledge: Knowledge, count: int) -> list[list[dict[str, Any]]]:
@@ -21,13 +21,14 @@ def telling_features(knowledge: Knowledge, count: int) -> list[list[dict[str, An
         if isinstance(statistic, Counts):
             for features, more in zip(found, _ranked(without_gaps(statistic), count), strict=True):
                 features += [{"column": context.group.columns[0], **feature} for feature in more]
-    return [sorted(features, key=lambda f: (-f["merit"], f["feature"]))[:count] for features in found]
+    return [sorted(features, key=lambda f: (-f["log_odds"], f["feature"]))[:count] for features in found]
 
 
 def numeric_columns(knowledge: Knowledge) -> list[dict[str, Any]]:
     """Each class's mean and standard deviation in each numeric column, the best separated columns first."""
     found = []
-    for moments, (_, group, *_) in contexts(knowledge.spec, knowledge.kept):
+    parts = zip(contexts(knowledge.spec, knowledge.kept), knowledge.model.parts, strict=True)
+    for (moments, (_, group, *_)), part in parts:
         if isinstance(moments, Moments):
             names = (
                 group.columns if group.kind == "number" else [f"{group.columns[0]}[{i}]" for i in range(moments.width)]
@@ -35,6 +36,8 @@ def numeric_columns(knowledge: Knowledge) -> list[dict[str, Any]]:
             squares = moments.pooled()[2]
             between = ratio(squares - moments.squares.sum(axis=0), squares)
             deviations = np.sqrt(ratio(moments.squares, moments.weight))
+            if group.family == "gaussian":  # as the model has them, with its floor
+                deviations[:, part.table.used] = np.sqrt(part.table.variance)
             found += [
                 {"column": name, "family": group.family, "variance_explained": float(between[at])}
                 | {"rows": moments.weight[:, at].tolist(), "mean": moments.mean[:, at].tolist()}
@@ -45,25 +48,22 @@ def numeric_columns(knowledge: Knowledge) -> list[dict[str, Any]]:
 
 
 def _ranked(counts: Counts, count: int) -> list[list[dict[str, Any]]]:
-    """The log-odds of holding a term, in the class against the others, count for less the fewer rows back them.
+    """How far meeting a term moves the log-odds of the class against the others.
 
-    Two standard errors come off, which sinks one-off typos. A stop word has support but hardly any log-odds, so
-    support only enters as a logarithm.
+    Every term is first given a few rows that fall as the classes do. They outweigh a one-off typo. A stop word
+    falls that way by itself.
     """
     by_class, everywhere, found = counts.documents.tocsc(), by_term(counts.documents), []
-    for place, rows in enumerate(counts.rows):
-        span = slice(by_class.indptr[place], by_class.indptr[place + 1])
+    for place, share in enumerate(ratio(counts.rows, counts.rows.sum())):
+        span = slice(by_class.indptr[place], by_class.indptr[place + 1] if share < 1 else 0)
         terms, inside = by_class.indices[span], by_class.data[span]
-        outside = everywhere[terms] - inside
-        cells = np.maximum([inside, rows - inside, outside, counts.rows.sum() - rows - outside], 0) + _PSEUDO_ROWS
-        log_odds = np.log(cells[0] * cells[3] / (cells[1] * cells[2]))
-        sure = log_odds - 2 * np.sqrt((1 / cells).sum(axis=0))
-        merit = np.where(sure > 0, sure * np.log1p(inside), sure)
-        best = [at for at in np.argsort(-merit, kind="stable")[:count] if log_odds[at] > 0]
+        outside = np.maximum(everywhere[terms] - inside, 0)
+        log_odds = np.log((inside / share + _PSEUDO_ROWS) / (outside / (1 - share) + _PSEUDO_ROWS))
+        best = [at for at in np.argsort(-log_odds, kind="stable")[:count] if log_odds[at] > 0]
         names = [counts.terms[terms[at]].as_py().replace(JOINER, " ") for at in best]
         found.append(
             [
-                {"feature": name, "log_odds": float(log_odds[at]), "rows": float(inside[at]), "merit": float(merit[at])}
+                {"feature": name, "log_odds": float(log_odds[at]), "rows": float(inside[at])}
                 for name, at in zip(names, best, strict=True)
             ]
         )

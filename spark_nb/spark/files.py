@@ -119,6 +119,8 @@ class HadoopFiles:
         return any(time.time() - changed > _LEASE_SECONDS for changed in self._changed(marker).values())
 
     def _upload(self, path: str, data: bytes) -> None:
+        if not data:
+            return self._system.create(self._path(path), True).close()
         with tempfile.NamedTemporaryFile() as file:
             Path(file.name).write_bytes(data)
             self._system.copyFromLocalFile(False, True, self._path(f"file://{file.name}"), self._path(path))

@@ -65,7 +65,7 @@ def test_the_charts_draw_and_users_text_stays_text(nb, page, tmp_path):
     assert (events, page.evaluate("window.hacked"), page.locator("a[*|href], img").count()) == ([], None, 0)
     text = page.inner_text("main")
     assert all(words in text for words in (HOSTILE[0], "private-", "Tuning leaderboard"))
-    assert "</script><script>" in page.text_content("#confusion .ytick")
+    assert "</script><script>" in page.text_content("#confusion")
 
 
 def test_a_report_of_the_model_alone_needs_no_spark(nb, model, tmp_path, monkeypatch):

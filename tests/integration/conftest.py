@@ -90,7 +90,6 @@ def spark_settings(fetched, s3, tmp_path_factory):
         "spark.sql.catalog.ice.warehouse": str(folder / "iceberg"),
         "spark.hadoop.fs.s3a.endpoint": s3,
         "spark.hadoop.fs.s3a.endpoint.region": "us-east-1",
-        "spark.hadoop.fs.s3a.connection.expect.continue": False,  # moto answers it twice
         "spark.hadoop.fs.s3a.retry.limit": 1,
         "spark.hadoop.fs.s3a.path.style.access": True,
         "spark.hadoop.fs.s3a.aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",

@@ -48,7 +48,7 @@ def confusion(figures: dict[str, Any]) -> Spec:
     axis = {"tickvals": list(range(size)), "ticktext": names, "tickfont": {"size": 12 if size <= 30 else 9}}
     axis |= {"showgrid": size > 20, "constrain": "domain"}
     x, y = axis | {"tickangle": -90 if size > 6 else 0}, axis | {"autorange": "reversed"}
-    height = max(320, size * (28 if size <= 20 else 11) + 90 + 5 * longest * (size > 6))
+    height = max(340, size * (28 if size <= 20 else 11) + 90 + 5 * longest * (size > 6))
     return _chart([trace], "Predicted", "True", x, y, height=height)
 
 
@@ -104,7 +104,7 @@ def waterfall(mistake: dict[str, Any], with_columns: bool) -> Spec:
     *features, prior, rest = mistake["explanation"]
     entries = [prior, *features, rest]
     values = np.clip([entry["contribution"] for entry in entries], -_LARGEST, _LARGEST).tolist()
-    names = [*(_feature_name(entry, with_columns) for entry in entries), "log-odds"]
+    names = [*(_feature_name(entry, with_columns) for entry in entries), "<b>total</b>"]
     trace = {
         "type": "waterfall", "orientation": "h", "y": list(range(len(names))), "x": [*values, 0],
         "measure": ["relative"] * len(values) + ["total"],
@@ -114,9 +114,9 @@ def waterfall(mistake: dict[str, Any], with_columns: bool) -> Spec:
         "totals": {"marker": {"color": _GREY}},
     }  # fmt: skip
     path = np.cumsum([0, *values])
-    room = 0.16 * max(np.ptp(path), 1e-9)
+    room = 0.2 * max(np.ptp(path), 1e-9)
     y = {"tickvals": list(range(len(names))), "ticktext": names, "autorange": "reversed", "showgrid": False}
-    title = f"← {_plain(mistake['runner_up'], 28)}  ·  {_plain(mistake['predicted'], 28)} →"
+    title = f"log-odds of {_plain(mistake['predicted'], 24)} over {_plain(mistake['runner_up'], 24)}"
     return _chart([trace], title, "", {"range": [path.min() - room, path.max() + room]}, y, height=80 + 22 * len(names))
 
 

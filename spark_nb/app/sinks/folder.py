@@ -46,7 +46,8 @@ class FolderSink:
 
     def publish(self, scored: Scored) -> Tally:
         files, seen = self.target.files, Observation()
-        rows = scored.frame.observe(seen, F.collect_list(scored.tally_column).alias("tallies"))
+        tallies = F.concat_ws(" ", F.collect_list(F.hex(scored.tally_column)))  # Spark 3.5 hands back no array
+        rows = scored.frame.observe(seen, tallies.alias("tallies"))
         rows = prepared(rows.drop(scored.tally_column, *self.part.columns), self.format)
         kind, options = spark_format(self.format), OPTIONS.get(self.format, {})
         reader = self.spark.read.format(kind).options(**options)
@@ -56,7 +57,7 @@ class FolderSink:
         with publishing.replacing(*self.target) as aside:
             uri = files.for_spark(aside)
             rows.write.format(kind).options(**options).save(uri)
-            tally = scoring.total(seen.get["tallies"])
+            tally = scoring.total(map(bytes.fromhex, seen.get["tallies"].split()))
             scored.approve(tally)
             # This catches executors that each wrote to a disk of their own. Of Parquet and ORC it reads only footers.
             if (found := reader.schema(rows.schema).load(literal(uri)).count()) != tally.rows("rows_read"):

@@ -42,7 +42,8 @@ class LakeSink:
             columns = [F.col(quoted(column)) for column in self.part.columns]
             (writer.partitionedBy(*columns) if columns else writer).create()
             return
-        self.spark.catalog.refreshTable(self.name)
+        if self.format == "iceberg":  # its catalog caches tables, while Delta reads its log anew
+            self.spark.catalog.refreshTable(self.name)
         table = self.spark.table(self.name)
         part = Slice.of(table, {key.column: key.text for key in self.part})
         if empty:

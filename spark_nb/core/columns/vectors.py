@@ -73,7 +73,7 @@ class VectorReader:
         slots, sizes = ranks(rows), np.diff(rows)
         if len(parts) > 1:
             sparse = parts[0].fill_null(1).to_numpy() == 0
-            slots[np.repeat(sparse, sizes)] = parts[2].filter(sparse).flatten().to_numpy()
+            slots[np.repeat(sparse, sizes)] = parts[2].filter(pa.array(sparse)).flatten().to_numpy()
             sizes = np.where(sparse, parts[1].fill_null(0).to_numpy(), sizes)
         self._check_sizes(sizes[present])
         values = doubles(items)
