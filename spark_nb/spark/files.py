@@ -36,7 +36,7 @@ def resolve(spark: SparkSession, path: str | os.PathLike[str]) -> tuple[Files, s
 
 class HadoopFiles:
     def __init__(self, jvm: Any, conf: Any, path: str) -> None:
-        self._path = jvm.org.apache.hadoop.fs.Path
+        self._path, self._copy, self._conf = jvm.org.apache.hadoop.fs.Path, jvm.org.apache.hadoop.fs.FileUtil.copy, conf
         try:
             self._system = self._path(path).getFileSystem(conf)
         except Py4JJavaError as error:
@@ -119,11 +119,11 @@ class HadoopFiles:
         return any(time.time() - changed > _LEASE_SECONDS for changed in self._changed(marker).values())
 
     def _upload(self, path: str, data: bytes) -> None:
-        if not data:
-            return self._system.create(self._path(path), True).close()
         with tempfile.NamedTemporaryFile() as file:
             Path(file.name).write_bytes(data)
-            self._system.copyFromLocalFile(False, True, self._path(f"file://{file.name}"), self._path(path))
+            # S3A's copyFromLocalFile uses another client than Spark's writes do, which some S3 servers trip up.
+            source = self._path(f"file://{file.name}")
+            self._copy(source.getFileSystem(self._conf), source, self._system, self._path(path), False, True, self._conf)
 
     def _changed(self, path: str) -> dict[str, float]:
         """When a file, or each file in a folder, was written, by the storage's own clock."""
