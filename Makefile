@@ -16,7 +16,7 @@ demo: .venv/.spark
 test: .venv/.dev
 	$(BIN)/python -m pytest
 
-test-integration: .venv/.dev services dist
+test-integration: .venv/.dev dist services
 	$(BIN)/python -m pytest tests/integration
 
 # The three runs leave their models in one folder, and each scores those of the others.

@@ -128,13 +128,14 @@ def main() -> None:
     print_header(
         ["Work", "MLlib pipeline", "Train, s", "MLlib, s", "Ratio", "Score, s", "MLlib, s", "Ratio", "Limit, s"]
     )
-    rows = []
+    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else []
+    rows = {(row["work"], row["peer"]): row for row in results}  # a run of some work keeps the rest, for the chart
     for name in args.work:
         for row in measure(spark, WORK[name], args.repeats):
-            rows.append(row)
+            rows[row["work"], row["peer"]] = row
             phases = [(p["ours"], p["mllib"], f"**{p['ratio']:.1f}×**") for p in (row["train"], row["score"])]
             print_row([row["work"], row["peer"], *phases[0], *phases[1], row["limit"]])
-    RESULTS.write_text(json.dumps(rows, indent=1))
+    RESULTS.write_text(json.dumps(list(rows.values()), indent=1))
 
 
 if __name__ == "__main__":

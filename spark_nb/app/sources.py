@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import unquote
 
-from pyspark.errors import AnalysisException
+from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
@@ -54,8 +54,8 @@ def read(
         frame, facts["partition"] = frame.where(part.condition), str(part)
     try:
         frame = frame.where(where) if where else frame
-        _ = frame.schema  # Connect checks the filter only when it is asked
-    except AnalysisException as error:
+        _ = frame.selectExpr("1").schema  # Connect checks the filter only when it is asked
+    except (AnalysisException, ParseException) as error:
         raise InputError(f"the filter {where!r} is not valid: {first_line(error)}") from None
     return replace(source, frame=frame, facts=facts, part=part)
 

@@ -39,7 +39,7 @@ class TermCounter:
         for bag in self._reader.read(column, tally):
             rows = slice(start, start + len(bag.present))
             start = rows.stop
-            full = self._pending_keys >= max(self._sort_at, self._cells.nnz // 2)  # each settling copies all cells
+            full = self._pending_keys >= max(self._sort_at, self._cells.nnz)  # each settling copies all cells
             if full or self._pending_rows + len(bag.present) > MOST_ROWS:
                 self._settle()
             self._hold(bag, codes[rows], None if weights is None else weights[rows])

@@ -1,6 +1,5 @@
 """Rows drawn from the model: first a class by its prior, and then each column under that class."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np

@@ -15,7 +15,7 @@ from spark_nb.core.labels import LABEL_TYPES
 from spark_nb.core.spec import MB, Spec
 from spark_nb.spark import compat
 
-_TASK_BYTES = 64 * MB
+_TASK_BYTES = 128 * MB  # Spark's own default for a partition of files
 LARGE_BYTES = 8 * MB  # below this much input, planning work for the JVM takes longer than it saves
 
 

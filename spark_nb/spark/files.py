@@ -123,7 +123,9 @@ class HadoopFiles:
             Path(file.name).write_bytes(data)
             # S3A's copyFromLocalFile uses another client than Spark's writes do, which some S3 servers trip up.
             source = self._path(f"file://{file.name}")
-            self._copy(source.getFileSystem(self._conf), source, self._system, self._path(path), False, True, self._conf)
+            self._copy(
+                source.getFileSystem(self._conf), source, self._system, self._path(path), False, True, self._conf
+            )
 
     def _changed(self, path: str) -> dict[str, float]:
         """When a file, or each file in a folder, was written, by the storage's own clock."""

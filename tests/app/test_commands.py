@@ -59,7 +59,8 @@ def test_train_score_and_evaluate(nb, spark, tmp_path):
 
 @pytest.mark.parametrize("shared_disk", [True, False])
 def test_a_pruned_model_stores_its_unpruned_statistics(nb, tmp_path, monkeypatch, shared_disk):
-    monkeypatch.setattr(storing, "executors_reach", lambda *_: shared_disk)
+    if not shared_disk:
+        monkeypatch.setattr(storing, "executors_reach", lambda *_: False)
     report = nb.ok("train", "--input", TICKETS, "--model", tmp_path / "m [1]", *TICKET_FLAGS, "--vocab-size", "5")
     version, expected = (
         Store(LocalFiles(), str(tmp_path / "m [1]")).open(),

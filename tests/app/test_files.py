@@ -63,6 +63,7 @@ def test_files_as_published(nb, datasets, tmp_path, name, label, text, message, 
     assert nb.ok(*train, *(f"--read-option={option}" for option in options))["rows_read"] == rows
 
 
+@pytest.mark.skipif(not hasattr(pa, "list_view"), reason="this pyarrow cannot open all the files, to count their rows")
 def test_each_of_parquets_own_test_files_is_read_or_refused_with_its_cause(nb, datasets, tmp_path):
     refused = {}
     for path in sorted((datasets / "parquet_testing").glob("*.parquet")):
