@@ -65,9 +65,8 @@ def scikit_learn(frame: DataFrame) -> None:
     table = pq.read_table(data.zipf())
     texts, peer = table["text"].to_pylist(), make_pipeline(CountVectorizer(token_pattern=r"\w+"), MultinomialNB())
     training_seconds = timed(lambda: peer.fit(texts, table["label"].to_numpy()))[0]
-    print(
-        f"scikit-learn, one core: train {training_seconds:.1f} s, score {timed(lambda: peer.predict_proba(texts))[0]:.1f} s"
-    )
+    scoring_seconds = timed(lambda: peer.predict_proba(texts))[0]
+    print(f"scikit-learn, one core: train {training_seconds:.1f} s, score {scoring_seconds:.1f} s")
 
 
 def main() -> None:

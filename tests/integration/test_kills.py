@@ -121,8 +121,8 @@ from pyspark.sql import SparkSession
 from spark_nb import NaiveBayes, learn_into
 
 def run(spark, folder, dying):
-    estimator = NaiveBayes(labelCol="team", textCols=["subject"], categoricalCols=["channel"], gaussianCols=["order_value"])
-    learner = learn_into(f"{folder}/model", estimator)
+    columns = {"textCols": ["subject"], "categoricalCols": ["channel"], "gaussianCols": ["order_value"]}
+    learner = learn_into(f"{folder}/model", NaiveBayes(labelCol="team", **columns))
 
     def learn(rows, number):
         learner(rows, number)

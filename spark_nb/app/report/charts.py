@@ -63,9 +63,9 @@ def reliability(figures: dict[str, Any]) -> Spec:
         "hoverinfo": "skip",
     }
     points = {
-        "x": [row["confidence"] for row in bins], "y": [row["accuracy"] for row in bins], "mode": "lines+markers",
-        "marker": {"size": [5 + 17 * (row["rows"] / most) ** 0.5 for row in bins], "color": _BLUE}, "cliponaxis": False,
-        "line": {"color": _BLUE, "width": 1.5}, "customdata": [row["rows"] for row in bins],
+        "x": [row["confidence"] for row in bins], "y": [row["accuracy"] for row in bins], "mode": "markers",
+        "marker": {"size": [6 + 16 * (row["rows"] / most) ** 0.5 for row in bins], "color": _BLUE}, "cliponaxis": False,
+        "customdata": [row["rows"] for row in bins],
         "hovertemplate": "%{customdata:,} rows: says %{x:.1%}, is right in %{y:.1%}<extra></extra>",
     }  # fmt: skip
     share = {"range": [0, 1.03], "tickformat": ".0%"}
