@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from benchmarks import data
-from benchmarks.harness import machine, print_header, print_row, start_spark, timed
+from benchmarks.harness import machine, print_header, print_row, start_spark
 from spark_nb import NaiveBayes
 from spark_nb.core.text.unicode import spaced
 
@@ -23,10 +23,9 @@ def terms(text: str) -> list[str]:
     return [*tokens, *map(" ".join, pairwise(tokens))]
 
 
-def ours(spark: SparkSession, train: pa.Table, test: pa.Table, **params: Any) -> tuple[dict[str, Any], Any, float]:
-    frame = spark.createDataFrame(train)
-    seconds, model = timed(lambda: NaiveBayes(**params).fit(frame))
-    return model.evaluate(spark.createDataFrame(test)), model, seconds
+def ours(spark: SparkSession, train: pa.Table, test: pa.Table, **params: Any) -> tuple[dict[str, Any], Any]:
+    model = NaiveBayes(**params).fit(spark.createDataFrame(train))
+    return model.evaluate(spark.createDataFrame(test)), model
 
 
 def main() -> None:
@@ -41,13 +40,12 @@ def main() -> None:
             "Linear SVM",
             "ECE, default → tuned",
             "Chosen",
-            "Tuning, s",
         ]
     )
     for name in SETS:
         train, test = data.public(name)
         plain = ours(spark, train, test, textCols=["text"])[0]
-        tuned, model, seconds = ours(spark, train, test, textCols=["text"], tune=True)
+        tuned, model = ours(spark, train, test, textCols=["text"], tune=True)
         peers = [
             make_pipeline(*steps)
             .fit(train["text"].to_pylist(), train["label"].to_pylist())
@@ -61,7 +59,7 @@ def main() -> None:
         chosen = (
             f"{model.getModelType()}, {model.getTermWeight()}, ngrams {model.getNgrams()}, α {model.getSmoothing():g}"
         )
-        print_row([name, *accuracies, f"{plain['ece']:.3f} → {tuned['ece']:.3f}", chosen, seconds])
+        print_row([name, *accuracies, f"{plain['ece']:.3f} → {tuned['ece']:.3f}", chosen])
 
     binary = ours(spark, *data.public("imdb"), textCols=["text"], termWeight="binary", ngrams=2)[0]
     print(f"\nimdb, binary counts with bigrams: {binary['accuracy']:.2%}")

@@ -1,5 +1,6 @@
 """The entry point of `spark-nb` and of the scripts in jobs/: it turns every ending into an exit status."""
 
+import io
 import os
 import signal
 import sys
@@ -22,6 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     secrets = Secrets(argv)
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a polite kill cleans up too
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label that the locale lacks must not fail a good run
     done = False
     try:
         args = arguments.parse(argv, COMMANDS)
