@@ -25,7 +25,8 @@ def confusion(figures: dict[str, Any]) -> Spec:
         if cell["label"] in place and cell["predicted"] in place:
             counts[place[cell["label"]], place[cell["predicted"]]] = cell["rows"]
     shares = counts / np.maximum([[row["rows"]] for row in shown], 1)
-    names, longest = [_plain(row["label"], 34) for row in shown], min(34, max(len(str(row["label"])) for row in shown))
+    longest = min(34 if size > 10 else 18, max(len(str(row["label"])) for row in shown))  # few classes share a row
+    names = [_plain(row["label"], longest) for row in shown]
     notes = [
         [
             f"{names[i]} → {names[j]}<br>{n:,} rows, {shares[i, j]:.1%} of the class" if n else ""
@@ -43,13 +44,18 @@ def confusion(figures: dict[str, Any]) -> Spec:
         "zmin": 0, "zmax": 1, "colorscale": colours, "xgap": 1, "ygap": 1,
         "hovertext": notes, "hoverinfo": "text", "hoverongaps": False, "showscale": size > 20,
         "colorbar": {"tickformat": ".0%", "thickness": 10, "len": 0.4, "outlinewidth": 0},
-        "text": counts.tolist(), "texttemplate": "%{text:,}" if size <= 20 else "",
     }  # fmt: skip
     axis = {"tickvals": list(range(size)), "ticktext": names, "tickfont": {"size": 12 if size <= 30 else 9}}
-    axis |= {"showgrid": size > 20, "constrain": "domain"}
-    x, y = axis | {"tickangle": -90 if size > 6 else 0}, axis | {"autorange": "reversed"}
-    height = max(340, size * (28 if size <= 20 else 11) + 90 + 5 * longest * (size > 6))
-    return _chart([trace], "Predicted", "True", x, y, height=height)
+    axis |= {"showgrid": size > 20, "range": [-0.5, size - 0.5]}
+    upright = size * longest > 36
+    x, y = axis | {"tickangle": -90 if upright else 0}, axis | {"range": [size - 0.5, -0.5]}
+    height = max(340, size * (28 if size <= 20 else 11) + 90 + 5 * longest * upright)
+    numbers = [
+        {"x": j, "y": i, "text": f"{counts[i, j]:,}", "showarrow": False}
+        | ({"font": {"color": "white"}} if shares[i, j] > 0.4 else {})
+        for i, j in (np.argwhere(counts).tolist() if size <= 20 else [])
+    ]
+    return _chart([trace], "Predicted", "True", x, y, height=height, annotations=numbers)
 
 
 def reliability(figures: dict[str, Any]) -> Spec:
