@@ -65,12 +65,12 @@ clean:
 # Airflow's Spark provider installs over pyspark's files, so it has an environment of its own. So has the S3 server.
 .venv-%/.done: tests/integration/requirements-%.txt
 	$(PYTHON) -m venv .venv-$*
-	.venv-$*/bin/python -m pip install --quiet --requirement $<
+	.venv-$*/bin/python -m pip install --quiet --no-compile --requirement $<
 	touch $@
 
 .venv-spark%/.done: tests/compat/requirements-spark%.txt tests/compat/requirements-tools.txt
 	$(PYTHON) -m venv .venv-spark$*
-	.venv-spark$*/bin/python -m pip install --quiet $(addprefix --requirement ,$^) --editable .
+	.venv-spark$*/bin/python -m pip install --quiet --no-compile $(addprefix --requirement ,$^) --editable .
 	touch $@
 
 .cache/jars/.done: tests/integration/jars.txt

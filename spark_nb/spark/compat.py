@@ -183,4 +183,6 @@ def launch(conf: Mapping[str, str]) -> dict[str, str]:
 def set_log_level(level: str) -> None:
     """Set the JVM's log level before there is a context, whose start is the noisiest part."""
     jvm: Any = SparkContext._jvm
+    with suppress(Py4JError, AttributeError):  # or its first use would set up the log anew, at the default level
+        getattr(getattr(jvm.org.apache.spark.util, "Utils$"), "MODULE$").initializeLogIfNecessary(False, True)
     jvm.org.apache.spark.util.Utils.setLogLevel(jvm.org.apache.logging.log4j.Level.toLevel(level))

@@ -43,5 +43,5 @@ def test_default_settings(spark, datasets, tmp_path, name, params, right, rows):
         right,
         rows,
     )
-    if name == "20news":
+    if (name, params) == ("20news", TEXT):
         assert len(model._learned.summary.statistics["text:text"].terms) == 130_147
