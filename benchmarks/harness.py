@@ -84,9 +84,9 @@ def watched(argv: Sequence[object]) -> tuple[float, Peaks, subprocess.CompletedP
         started = time.perf_counter()
         process = subprocess.Popen(list(map(str, argv)), stdout=output, stderr=output, text=True)
         while process.poll() is None:
-            with suppress(psutil.Error, OSError, TypeError):
-                for one in (top := psutil.Process(process.pid), *top.children(recursive=True)):
-                    kind = "driver" if one == top else "jvm" if one.name() == "java" else "worker"
+            for one in _family(process.pid):
+                with suppress(psutil.Error, OSError):
+                    kind = "driver" if one.pid == process.pid else "jvm" if one.name() == "java" else "worker"
                     if kind != "worker" or "pyspark.daemon" in one.cmdline():
                         found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{one.pid}/status").read_text())
                         peaks[kind] = max(peaks[kind], int(found[1]) // 1024 if found else 0)
@@ -94,6 +94,12 @@ def watched(argv: Sequence[object]) -> tuple[float, Peaks, subprocess.CompletedP
         seconds = time.perf_counter() - started
         output.seek(0)
         return seconds, Peaks(**peaks), subprocess.CompletedProcess(process.args, process.returncode, output.read())
+
+
+def _family(pid: int) -> list[psutil.Process]:
+    with suppress(psutil.Error):
+        return [top := psutil.Process(pid), *top.children(recursive=True)]
+    return []
 
 
 def command(*argv: object) -> list[object]:

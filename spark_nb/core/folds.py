@@ -70,6 +70,11 @@ class Trial:
         self._rest, self._rows = replace(rest, statistics=ordered), rows
         self._cells: dict[tuple[str, bool], tuple[list[list[Any]], Floats]] = {}
 
+    @property
+    def table_bytes(self) -> int:
+        """About what the table of the other rows would take, with the terms that these rows lack."""
+        return self._rest.table_bytes + sum(omitted.table_bytes for omitted in self._rest.omitted.values())
+
     def scored(self, spec: Spec) -> HeldOut:
         model, rows = Model(spec, self._rest), self._rows
         bernoulli = spec.model_type == "bernoulli"

@@ -18,16 +18,24 @@ class Posterior:
             joint[~self.possible], top[~self.possible] = log_prior, log_prior.max()
         joint -= top
         self.relative, self.lengths, self._thresholds = joint, lengths, thresholds
-        self.probability: Floats = np.exp(joint)
-        self.probability /= np.add.reduce(self.probability, axis=1, keepdims=True)
         self.explanation: pa.Array | None = None
+        self._probability: Floats | None = None
         self._predicted: Ints | None = None
 
     @property
+    def probability(self) -> Floats:
+        if self._probability is None:
+            self._probability = odds = np.exp(self.relative)
+            odds /= np.add.reduce(odds, axis=1, keepdims=True)
+        return self._probability
+
+    @property
     def predicted(self) -> Ints:
-        if self._predicted is None:
-            merit = self.probability if self._thresholds is None else self._scaled(self._thresholds)
-            self._predicted = (merit >= np.maximum.reduce(merit, axis=1, keepdims=True) * (1 - TIE)).argmax(axis=1)
+        if self._predicted is None and self._thresholds is not None:
+            merit = self._scaled(self._thresholds)
+            self._predicted = (merit >= merit.max(axis=1, keepdims=True) * (1 - TIE)).argmax(axis=1)
+        elif self._predicted is None:
+            self._predicted = (self.relative >= -TIE).argmax(axis=1)
         return self._predicted
 
     @property

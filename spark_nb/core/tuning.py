@@ -14,7 +14,7 @@ import numpy as np
 from spark_nb.core import calibration
 from spark_nb.core.calibration import Calibration, HeldOut
 from spark_nb.core.folds import Sample, Trial, trials
-from spark_nb.core.spec import Spec
+from spark_nb.core.spec import MB, Spec
 from spark_nb.errors import InputError
 
 # Of candidates that do equally well, the earlier wins. tfidf is left out, because it cannot be updated.
@@ -25,6 +25,7 @@ GRID: dict[str, Sequence[Any]] = {
     "smoothing": (1.0, 0.3, 0.1, 0.03, 0.01, 0.003),
     "var_smoothing": (1e-9, 1e-5, 1e-3, 1e-2, 0.1, 1.0),
 }
+_VOCABULARY_GROWTH = 0.85  # Heaps' exponent, set high: new pairs of words come almost as fast as rows
 _FLOORS_BESIDE_TEXT = (1e-9, 1e-3, 0.1)
 _SCORES_FOR_A_QUICK_FIT = 1 << 17
 
@@ -33,6 +34,7 @@ class Result(NamedTuple):
     spec: Spec
     score: float  # the metric
     held: HeldOut | None  # kept only for the best
+    table_bytes: int
 
 
 def candidates(spec: Spec, fixed: Collection[str]) -> list[Spec]:
@@ -70,14 +72,21 @@ def cross_validated(sample: Sample, specs: Iterable[Spec], folds: Sequence[int])
 def compared(folds: Sequence[Trial], specs: Iterable[Spec], classes: Sequence[str]) -> list[Result]:
     """Best first."""
     results: list[Result] = []
+    size = folds[0].table_bytes
     for spec in specs:
         held = HeldOut(*map(np.concatenate, zip(*(trial.scored(spec) for trial in folds), strict=True)))
         judged = held
         if spec.tune_metric == "log_loss":  # uncalibrated, it would measure overconfidence alone
             few = held.take(slice(None, None, 1 + held.scores.size // _SCORES_FOR_A_QUICK_FIT))
             judged = held.under(calibration.fit(few, classes, with_offsets=False), classes)
-        results = _ranked([*results, Result(spec, measure(judged, spec.tune_metric), held)])
+        results = _ranked([*results, Result(spec, measure(judged, spec.tune_metric), held, size)])
     return results
+
+
+def fitting_when_grown(results: Sequence[Result], share: float) -> list[Result]:
+    """Those that were trained on this share of the rows, and whose table of all rows would be within the limit."""
+    growth = share**-_VOCABULARY_GROWTH
+    return [r for r in results if r.spec.vocab_size or r.table_bytes * growth <= r.spec.max_table_mb * MB]
 
 
 def calibrated(held: HeldOut, classes: Sequence[str], metric: str) -> Calibration:
@@ -107,7 +116,7 @@ def leaderboard(results: Iterable[Result], varied: Collection[str], trained_on: 
     return [
         {name: getattr(spec, name) for name in varied}
         | {"metric": spec.tune_metric, "score": score, "trained_on": trained_on}
-        for spec, score, _ in results
+        for spec, score, *_ in results
     ]
 
 

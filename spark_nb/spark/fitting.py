@@ -48,11 +48,11 @@ def counted(
         return
     specs = tuning.candidates(spec, given)
     varied = [name for name in tuning.GRID if len({getattr(candidate, name) for candidate in specs}) > 1]
-    sample, held_out = _sample(frame, spec)
+    sample, held_out, share = _sample(frame, spec)
     classes, groups = sample.classes.texts, tuning.counted_alike(specs)
 
     def concluded(results: list[tuning.Result], others: list[dict[str, object]]) -> tuple[Spec, Lineage]:
-        best, _, held = results[0]
+        best, _, held, _ = results[0]
         assert held is not None
         chosen = {name: getattr(best, name) for name in tuning.GRID}
         final = replace(spec, tune=False, tune_metric="accuracy", calibrate=True, **chosen)
@@ -65,7 +65,9 @@ def counted(
             yield blocks, lineage
         return
     first = tuning.cross_validated(sample, specs, [0]) if len(groups) > 1 else []
-    group = next(group for group in groups if not first or first[0].spec in group)
+    fitting = [result.spec for result in tuning.fitting_when_grown(first, share * (1 - 1 / FOLDS))]
+    leader = [*fitting, *(result.spec for result in first if result.spec.ngrams == 1), specs[0]][0]
+    group = next(group for group in groups if leader in group)
     doubled = replace(group[0], max_classes=min(2 * spec.max_classes, MOST_CLASSES))
     with training.count(frame, doubled, held_out=held_out) as marked:
         marked.persist()
@@ -76,8 +78,8 @@ def counted(
         yield marked.changed(partial(folds.unmarked, marks=TRAINED + HELD), final), lineage
 
 
-def _sample(frame: DataFrame, spec: Spec) -> tuple[Sample, Column | None]:
-    """The distinct rows with the lowest hashes. Unless those are all the rows, also the test for its fold 0."""
+def _sample(frame: DataFrame, spec: Spec) -> tuple[Sample, Column | None, float]:
+    """The distinct rows with the lowest hashes. Unless those are all: the test for its fold 0, and its share."""
     inputs, features = Inputs.of(frame, spec, "label", "weight"), Inputs.of(frame, spec)
     names = sorted((quoted(field.name) for field in features.fields), key=str.casefold)
     hashed = F.expr(f"xxhash64({', '.join(f'{name}, isnull({name})' for name in names)})")  # it skips a null
@@ -106,7 +108,8 @@ def _sample(frame: DataFrame, spec: Spec) -> tuple[Sample, Column | None]:
     hashes, weights = table.columns[-2].to_numpy(), doubles(table.columns[-1].combine_chunks())
     table = pa.table(table.columns[:-2], [*features.names, spec.label])
     held_out = F.coalesce(usable & (F.pmod(hashed, F.lit(FOLDS)) == 0), F.lit(False)) if capped else None
-    return Sample.of(table, weights, hashes, spec, inputs.label_type), held_out
+    share = (int(hashes.max()) + 2**63 + 1) / 2**64 if capped else 1.0
+    return Sample.of(table, weights, hashes, spec, inputs.label_type), held_out, share
 
 
 def _size(features: Inputs) -> Column:

@@ -133,3 +133,14 @@ def test_transform_works_on_a_stream(spark, tickets, tmp_path):
     both = spark.read.parquet(str(tmp_path / "out")).join(batch, "id")
     assert both.count() == 1500
     assert_column_equality(both, "predictedLabel", "expected")
+
+
+def test_tuning_passes_over_bigrams_whose_table_would_be_too_large(spark, monkeypatch):
+    monkeypatch.setattr(fitting, "SAMPLE_ROWS", 1500)
+    noise = ", ".join(f"pmod(hash(id, {place}), 300)" for place in range(6))
+    rows = spark.range(8000).selectExpr(
+        "id % 2 AS label", f"concat_ws(' ', if(id % 2 = 0, 'a b', 'b a'), {noise}) AS t"
+    )
+    model = NaiveBayes(textCols=["t"], tune=True, smoothing=1.0, maxTableMB=1).fit(rows)
+    assert max(model.summary["leaderboard"], key=lambda entry: entry["score"])["ngrams"] == 2
+    assert model.getNgrams() == 1

@@ -38,6 +38,11 @@ class Omitted(NamedTuple):
         terms, groups, lone = zip(*parts, strict=True)
         return cls(sum(terms), Counts.merge(groups), sum(lone))
 
+    @property
+    def table_bytes(self) -> int:
+        """As `Counts.table_bytes`, for terms of a usual length."""
+        return int(12 * self.groups.cells.data.imag.sum() + 60 * self.terms)
+
     def aligned(self, classes: Sequence[str]) -> "Omitted":
         return self._replace(groups=self.groups.aligned(classes))
 
