@@ -98,7 +98,8 @@ def watched(argv: Sequence[object]) -> tuple[float, Peaks, subprocess.CompletedP
 
 def _family(pid: int) -> list[psutil.Process]:
     with suppress(psutil.Error):
-        return [top := psutil.Process(pid), *top.children(recursive=True)]
+        top = psutil.Process(pid)
+        return [top, *top.children(recursive=True)]
     return []
 
 
