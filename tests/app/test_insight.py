@@ -21,6 +21,8 @@ def test_drift_is_reported_and_can_stop_a_run(nb, spark, model, tmp_path):
     score += ["--allow-missing", "channel"]
     assert "unseen share of 'subject'" in nb.refused(*score, "--max-unseen", "0.01")
     assert "mean of 'order_value'" in nb.refused(*score, "--max-mean-shift", "0.5")
+    assert "missing share of 'order_value'" in nb.refused(*score, "--max-missing", "0.01")
+    assert "--max-class-shift" in nb.refused(*score, "--max-class-shift", "0.05")
     assert not (tmp_path / "out").exists()
     drift = nb.ok(*score)["drift"]
     absent, mean = table["order_value"].null_count / 1500, pc.mean(table["order_value"]).as_py()

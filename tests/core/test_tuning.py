@@ -102,3 +102,20 @@ def test_two_class_figures_agree_with_scikit_learn(positive):
     chosen = chance >= facts["threshold"]["probability"]
     assert truth[chosen].mean() == pytest.approx(facts["threshold"]["precision"])
     assert facts["threshold"]["recall"] == pytest.approx(recall[precision >= 0.9].max())
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "macro_f1", "log_loss"])
+def test_each_metric_ranks_the_candidates(metric):
+    table = random_table(5, 300).select(["text", "label"]).drop_null()
+    spec = Spec(text=["text"], tune=True, tune_metric=metric)
+    sample = folds.Sample.of(table, np.ones(len(table)), np.arange(len(table)), spec, "string")
+    results = tuning.cross_validated(sample, tuning.candidates(spec, ["ngrams", "term_weight"]), range(5))
+    scores, held = [result.score for result in results], results[0].held
+    assert scores == pytest.approx(sorted(scores, reverse=metric != "log_loss"))
+    predicted = held.scores.argmax(axis=1)
+    expected = {
+        "accuracy": metrics.accuracy_score(held.truth, predicted),
+        "macro_f1": metrics.f1_score(held.truth, predicted, average="macro"),
+        "log_loss": metrics.log_loss(held.truth, softmax(held.scores, axis=1)),
+    }
+    assert tuning.measure(held, metric) == pytest.approx(expected[metric])
