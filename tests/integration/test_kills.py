@@ -33,8 +33,8 @@ def statistics(model):
 def first_worker(process):
     """Waits for a Python worker to be at a task."""
     while process.poll() is None:
-        with suppress(psutil.Error):
-            for child in psutil.Process(process.pid).children(recursive=True):
+        for child in psutil.Process(process.pid).children(recursive=True):
+            with suppress(psutil.Error):  # Spark's launch script can leave a zombie, which has no command line
                 if "pyspark.daemon" in child.cmdline() and "pyspark.daemon" in child.parent().cmdline():
                     return child
         time.sleep(0.02)
