@@ -48,10 +48,8 @@ class NaiveBayes(Estimator["NaiveBayesModel"], NaiveBayesParams, DefaultParamsRe
             one = estimator.copy(paramMaps[index])
             spec = one._spec()
             with lock:
-                if known := next(
-                    (known for known in counted if known.complete and counts_alike(known.spec, spec)), None
-                ):
-                    knowledge = revised(known, spec)
+                if alike := [known for known in counted if known.complete and counts_alike(known.spec, spec)]:
+                    knowledge = revised(alike[0], spec)
                 else:
                     counted.append(knowledge := fitting.fit(dataset, spec, one._given()))
             return one._model_of(knowledge, dataset, fold=True)

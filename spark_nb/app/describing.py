@@ -1,9 +1,10 @@
-"""A version in plain data, for `inspect` and `report`."""
+"""A version in plain data and in words, for summaries, `inspect` and `report`."""
 
 from typing import Any
 
 import numpy as np
 
+from spark_nb.app import console
 from spark_nb.core import telling
 from spark_nb.core.knowledge import Knowledge
 from spark_nb.core.spec import SETTINGS
@@ -44,3 +45,18 @@ def chosen_settings(facts: dict[str, Any]) -> dict[str, str]:
         for name, value in facts["settings"].items()
         if name == "label" or (name not in columns and value not in (SETTINGS[name].default, []))
     }
+
+
+def calibration_line(facts: dict[str, Any]) -> dict[str, str]:
+    if not (fit := facts.get("calibration")):
+        return {}
+    age = f"fitted {fit['age_days']:g} days and {fit['updates_since']} updates ago"
+    return {"calibration": f"T {fit['temperature']:.3g}, g {fit['length_power']:.2f}; {age}"}
+
+
+def show_leaderboard(board: list[dict[str, Any]], most: int) -> None:
+    if board:
+        names = [name for name in board[0] if name not in ("metric", "score", "trained_on")]
+        rows = [[*(str(entry[name]) for name in names), entry["trained_on"], entry["score"]] for entry in board]
+        header = [*(name.replace("_", "-") for name in names), "trained on", f"held-out {board[0]['metric']}"]
+        console.table(header, rows, most)

@@ -42,14 +42,11 @@ def breaches(drift: dict[str, Any], rows: int, args: Namespace) -> Iterator[str]
     for name, unseen in drift.get("unseen", {}).items():
         yield from _past(unseen["now"], args.max_unseen, f"the unseen share of {name!r}", "--max-unseen")
     for name, mean in drift.get("means", {}).items():
-        yield from _past(
-            abs(mean["shift"] or 0), args.max_mean_shift, f"the shift of the mean of {name!r}", "--max-mean-shift"
-        )
+        moved = abs(mean["shift"] or 0)
+        yield from _past(moved, args.max_mean_shift, f"the shift of the mean of {name!r}", "--max-mean-shift")
     for mix in drift.get("classes", []):
-        moved = abs(mix["now"] - mix["training"])
-        yield from _past(
-            moved, args.max_class_shift, f"the shift of the share of {mix['label']!r}", "--max-class-shift"
-        )
+        moved, what = abs(mix["now"] - mix["training"]), f"the shift of the share of {mix['label']!r}"
+        yield from _past(moved, args.max_class_shift, what, "--max-class-shift")
 
 
 def _past(value: float, limit: float | None, what: str, option: str) -> Iterator[str]:

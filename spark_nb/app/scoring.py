@@ -17,8 +17,10 @@ from spark_nb.core.model import scoring_facts
 from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Tally
 from spark_nb.errors import InputError, NoRows
-from spark_nb.spark import scoring
-from spark_nb.spark.columns import Inputs, in_few_partitions, quoted
+from spark_nb.spark import outputs
+from spark_nb.spark.columns import Inputs, quoted
+from spark_nb.spark.scoring import Scorer
+from spark_nb.spark.sizing import in_few_partitions
 
 _ADDED = ("predicted_label", "confidence", "probabilities", "model_id")
 
@@ -44,18 +46,18 @@ class ScoringJob:
         args, model, frame = self._run.args, knowledge.model, in_few_partitions(self.source.frame)
         tallies = tally_column()
         struct = f"{tallies}_scores"
-        outputs = {
-            "predicted_label": scoring.predicted_label(model),
-            "confidence": scoring.CONFIDENCE,
-            "probabilities": scoring.likeliest(model, args.top_k),
-            **({"explanation": scoring.EXPLANATION} if args.explain else {}),
+        added = {
+            "predicted_label": outputs.predicted_label(model),
+            "confidence": outputs.CONFIDENCE,
+            "probabilities": outputs.likeliest(model, args.top_k),
+            **({"explanation": outputs.EXPLANATION} if args.explain else {}),
         }
-        scores = scoring.Scorer(model).column(frame, self._spec, outputs, args.explain, tallied=True)
+        scores = Scorer(model).column(frame, self._spec, added, args.explain, tallied=True)
         frame = frame.select("*", scores.alias(struct)).select(
             *(F.col(quoted(name)) for name in self._kept),
-            *(F.col(struct)[name].alias(args.prefix + name) for name in outputs),
+            *(F.col(struct)[name].alias(args.prefix + name) for name in added),
             F.lit(knowledge.model_id).alias(args.prefix + "model_id"),
-            F.col(struct)[scoring.TALLY].alias(tallies),
+            F.col(struct)[outputs.TALLY].alias(tallies),
         )
         facts: dict[str, Any] = {"model_id": knowledge.model_id, "input": self.source.facts}
         facts |= {"output": {"name": args.output, "format": self._sink.format}}

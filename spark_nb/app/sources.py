@@ -14,14 +14,14 @@ from pyspark.sql import types as T
 
 from spark_nb.app import catalog
 from spark_nb.app.formats import format_of, reading
-from spark_nb.app.formats.delimited import Dialect
+from spark_nb.app.formats.dialect import Dialect
 from spark_nb.app.places import TABLE, Place
 from spark_nb.app.run import Run
 from spark_nb.app.slices import Slice
 from spark_nb.errors import InputError, NoRows
 from spark_nb.spark.columns import quoted
 from spark_nb.spark.failures import first_line
-from spark_nb.spark.storing import executors_reach, literal
+from spark_nb.spark.files import executors_reach, literal
 from spark_nb.store import publishing
 from spark_nb.store.files import LocalFiles
 

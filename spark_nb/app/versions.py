@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from spark_nb.app import console
+from spark_nb.app.describing import calibration_line, show_leaderboard
 from spark_nb.app.run import Run
 from spark_nb.core import adding
 from spark_nb.core.knowledge import Knowledge
@@ -47,9 +48,14 @@ def published(knowledge: Knowledge) -> dict[str, Any]:
     }
 
 
+def unchanged(version: Version | None, reason: str) -> dict[str, Any]:
+    """The facts of a run that had nothing to add."""
+    return {"model_id": version and version.entry.model_id, "published": False, "reason": reason}
+
+
 def show(facts: dict[str, Any], args: Namespace) -> None:
     if not facts["published"]:
-        print(f"Nothing changed: {console.printable(facts.get('reason', 'the input has no rows'))}.")
+        print(f"Nothing changed: {console.printable(facts['reason'])}.")
         return
     rows = "rows read" if args.command in ("train", "update") else "rows held"
     lines = {
@@ -65,19 +71,3 @@ def show(facts: dict[str, Any], args: Namespace) -> None:
     console.fields(lines | calibration_line(facts) | console.skipped(facts) | {"time": f"{facts['seconds']} s"})
     if args.command == "train":
         show_leaderboard(facts["leaderboard"], 10)
-
-
-def calibration_line(facts: dict[str, Any]) -> dict[str, str]:
-    if not (fit := facts.get("calibration")):
-        return {}
-    age = f"fitted {fit['age_days']:g} days and {fit['updates_since']} updates ago"
-    return {"calibration": f"T {fit['temperature']:.3g}, g {fit['length_power']:.2f}; {age}"}
-
-
-def show_leaderboard(board: list[dict[str, Any]], most: int) -> None:
-    if board:
-        names = [name for name in board[0] if name not in ("metric", "score", "trained_on")]
-        rows = [[*(str(entry[name]) for name in names), entry["trained_on"], entry["score"]] for entry in board]
-        console.table(
-            [*(name.replace("_", "-") for name in names), "trained on", f"held-out {board[0]['metric']}"], rows, most
-        )

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spark_nb.core.arrays import Floats, Ints
+from spark_nb.core.clock import now
 
 _NOISE = 1e-4  # the share of labels taken to be random, so that a few absurd scores cannot decide the fit
 _LOWEST = -1e12  # stands for log 0
@@ -20,7 +21,7 @@ class Calibration:
     length_power: float
     offsets: dict[str, float]  # by label. A class that came with a later update has none
     held_out_rows: int
-    fitted: str = field(default_factory=lambda: f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
+    fitted: str = field(default_factory=now)
     updates_since: int = 0
 
     def scale(self, lengths: Floats) -> Floats:

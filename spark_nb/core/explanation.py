@@ -37,9 +37,8 @@ def feature_names(part: Part, features: Ints) -> tuple[pa.Array, pa.Array]:
     if group.kind == "text" and part.cells.context.spec.ngrams == 2:
         names = pc.replace_substring(names, JOINER, " ")
     if (features < 0).any():
-        names = pc.if_else(
-            features < 0, pc.binary_join_element_wise(pa.scalar("absent:", text), names, pa.scalar(" ", text)), names
-        )
+        absent = pc.binary_join_element_wise(pa.scalar("absent:", text), names, pa.scalar(" ", text))
+        names = pc.if_else(features < 0, absent, names)
     return columns, names
 
 
@@ -108,7 +107,6 @@ def _weightiest(owner: Ints, values: Floats, count: int) -> Ints:
     with np.errstate(over="ignore"):
         size = np.abs(values).astype(np.float32)
     places = np.flatnonzero(size > 0)
-    order = places[
-        np.argsort((owner << 32 | 0x7FFFFFFF - size.view(np.int32))[places])
-    ]  # a float's bits sort as it does
+    keys = owner << 32 | 0x7FFFFFFF - size.view(np.int32)  # a float's bits sort as it does
+    order = places[np.argsort(keys[places])]
     return order[ranks(offsets_of(np.bincount(owner[order]))) < count]

@@ -36,12 +36,10 @@ class Sample(NamedTuple):
         labels, codes = read_labels(whole(table[spec.label]), spec.label)
         check_class_count(len(labels), spec)
         classes = Classes(labels, label_type)
-        place = {label: k for k, label in enumerate(classes.texts)}
-        truth = np.array([*map(place.get, labels), -1])[codes]
+        truth = np.append(classes.places_of(labels), -1)[codes]
         order = np.lexsort((truth, hashes))  # so that floats are summed in the same order in every run
-        return cls(table.drop_columns([spec.label]), classes, truth, weights, hashes % FOLDS).take(
-            order[truth[order] >= 0]
-        )
+        rows = cls(table.drop_columns([spec.label]), classes, truth, weights, hashes % FOLDS)
+        return rows.take(order[truth[order] >= 0])
 
     def take(self, rows: Ints) -> "Sample":
         return Sample(self.features.take(rows), self.classes, self.truth[rows], self.weights[rows], self.folds[rows])
@@ -51,9 +49,7 @@ class Sample(NamedTuple):
 
     def summary(self, spec: Spec, labels: Sequence[str], codes: Ints) -> Summary:
         """The statistics of these rows, under any labels."""
-        label, weight = (
-            f"{name} of {spec.feature_columns}" for name in ("label", "weight")
-        )  # names that no column has
+        label, weight = f"label of {spec.feature_columns}", f"weight of {spec.feature_columns}"  # no column's names
         table = self.features.append_column(label, pa.array(labels, pa.string()).take(codes))
         weighted = bool((self.weights != 1).any())
         counting = replace(spec, label=label, weight=weight if weighted else None, max_classes=MOST_CLASSES)
@@ -84,12 +80,9 @@ class Trial:
         cells, lengths = self._cells[reading]
         joint = model.joint(cells, len(lengths))[0]
         joint[~np.isfinite(joint.max(axis=1))] = model.log_prior
-        place = {label: k for k, label in enumerate(model.classes.texts)}
         # A class that only the held-out rows have is impossible, and one that they lack is of no concern here.
         scores = np.column_stack([joint, np.full(len(joint), -np.inf)])
-        return HeldOut(
-            scores[:, [place.get(label, -1) for label in rows.classes.texts]], lengths, rows.truth, rows.weights
-        )
+        return HeldOut(scores[:, model.classes.places_of(rows.classes.texts)], lengths, rows.truth, rows.weights)
 
 
 def trials(sample: Sample, spec: Spec, folds: Sequence[int]) -> Iterator[Trial]:
@@ -131,9 +124,8 @@ def unmarked(statistic: Any, marks: str) -> Any:
     if isinstance(statistic, Tally):
         return statistic
     classes = {label: k for k, label in enumerate(sorted({text[1:] for text in statistic.classes if text[0] in marks}))}
-    part = statistic.regrouped(
-        list(classes), np.array([classes[t[1:]] if t[0] in marks else -1 for t in statistic.classes])
-    )
+    places = np.array([classes[text[1:]] if text[0] in marks else -1 for text in statistic.classes])
+    part = statistic.regrouped(list(classes), places)
     return part.take(np.flatnonzero(np.diff(part.cells.indptr))) if isinstance(part, Counts) else part
 
 

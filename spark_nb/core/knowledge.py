@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from spark_nb.core.lineage import Lineage, new_id
+from spark_nb.core.clock import new_id
+from spark_nb.core.lineage import Lineage
 from spark_nb.core.model import Model, check_table_size, check_trainable
 from spark_nb.core.pruning import pruned
 from spark_nb.core.spec import Spec

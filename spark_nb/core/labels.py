@@ -85,6 +85,11 @@ class Classes:
         except (KeyError, ValueError):
             raise InputError(f"{option} names the unknown label {label!r}; {nearest(str(label), self.texts)}") from None
 
+    def places_of(self, texts: Iterable[str]) -> Ints:
+        """The class of each label, or -1."""
+        known = {text: place for place, text in enumerate(self.texts)}
+        return np.array([known.get(text, -1) for text in texts], np.int64)
+
     def positive(self, label: object | None) -> int:
         """Of two classes, the one that a user names, or else the second."""
         if label is not None and len(self) != 2:

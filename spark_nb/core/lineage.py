@@ -1,20 +1,14 @@
 """What a model remembers beside its statistics: the batches counted in them, and what tuning found."""
 
-import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from typing import Any
 
 from spark_nb.core.calibration import Calibration
+from spark_nb.core.clock import new_id
 from spark_nb.errors import InputError
 
 UNNAMED = "unnamed-"  # starts a batch id that was made up
-
-
-def new_id() -> str:
-    """Unique, and sorted by time."""
-    return f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(4)}"
 
 
 def batch_ids(given: str | Sequence[str] | None) -> tuple[str, ...]:

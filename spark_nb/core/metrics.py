@@ -17,7 +17,7 @@ from spark_nb.errors import InputError, NoRows
 
 BINS = 15
 WANTED_PRECISION = 0.95
-_LEAST_PROBABILITY = 1e-15  # as in MLlib, so that one confident mistake cannot make the log loss infinite
+LEAST_PROBABILITY = 1e-15  # as in MLlib, so that one confident mistake cannot make the log loss infinite
 
 
 @dataclass
@@ -37,15 +37,14 @@ class Evaluation:
             self.tally.note("rows_without_label", "", unlabelled)
             self.tally.note("rows_read", "", unlabelled)
             table, codes = table.filter(codes >= 0), codes[codes >= 0]
-        place = {text: k for k, text in enumerate(model.classes.texts)}
-        places, start = np.array([place.get(text, -1) for text in labels], np.int64), 0
+        places, size, start = model.classes.places_of(labels), len(model.classes), 0
         for posterior in model.posteriors(table, self.tally):
             truth = codes[start : start + len(posterior.predicted)].astype(np.int64)
             start += len(truth)
             self._add_probabilities(posterior, places[truth])
-            pairs, counts = np.unique(truth * len(place) + posterior.predicted, return_counts=True)
+            pairs, counts = np.unique(truth * size + posterior.predicted, return_counts=True)
             for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
-                self.confusion[labels[pair // len(place)], model.classes.texts[pair % len(place)]] += count
+                self.confusion[labels[pair // size], model.classes.texts[pair % size]] += count
         if (places < 0).any():
             check_class_count(len({label for label, _ in self.confusion}), model.spec)
 
@@ -53,7 +52,7 @@ class Evaluation:
         probability, rows = posterior.probability, np.arange(len(truth))
         self.tally.note("rows_with_unknown_label", "", (truth < 0).sum())
         of_truth = np.where(truth >= 0, probability[rows, truth], 0)
-        self.loss -= np.log(np.maximum(of_truth, _LEAST_PROBABILITY)).sum()
+        self.loss -= np.log(np.maximum(of_truth, LEAST_PROBABILITY)).sum()
         likeliest = probability.argmax(axis=1)
         top = probability[rows, likeliest]
         bins = np.clip(np.ceil(top * BINS).astype(int) - 1, 0, BINS - 1)

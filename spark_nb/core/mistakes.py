@@ -19,8 +19,7 @@ _SHOWN_CHARACTERS = 1500
 
 def mistakes_in(table: pa.Table, model: Model) -> list[dict[str, Any]]:
     labels, codes = read_labels_of(whole(table[model.spec.label]), model.spec.label, model.classes)
-    place = {text: k for k, text in enumerate(model.classes.texts)}
-    truth = np.array([*(place.get(text, -1) for text in labels), -1])[codes]
+    truth = np.append(model.classes.places_of(labels), -1)[codes]
     scored = [
         (p.predicted, -p.relative[np.arange(len(p.predicted)), p.runner_up]) for p in model.posteriors(table, Tally())
     ]

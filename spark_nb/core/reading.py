@@ -9,7 +9,7 @@ import pyarrow as pa
 from spark_nb.core.arrays import Floats, Ints, offsets_of, owners, run_lengths, run_starts
 from spark_nb.core.columns.bag import Bag
 from spark_nb.core.columns.categories import CategoryReader
-from spark_nb.core.columns.numbers import check_counts, read_numbers
+from spark_nb.core.columns.numbers import read_numbers
 from spark_nb.core.columns.text import TextReader
 from spark_nb.core.columns.vectors import VectorReader
 from spark_nb.core.families.base import Context, Entries
@@ -37,11 +37,7 @@ class Cells:
         group = self.context.group
         arrays = [columns[name] for name in group.columns]
         if group.kind == "number":
-            values = read_numbers(arrays, group.columns, tally)
-            if group.family == "poisson":
-                for name, counts in zip(group.columns, values, strict=True):
-                    check_counts(counts, name)
-            yield values
+            yield read_numbers(arrays, group, tally)
         elif group.kind == "vector":
             reader = VectorReader(group.columns[0], self.context.spec, self.width)
             if self.terms is None:

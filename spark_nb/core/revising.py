@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from spark_nb.core.clock import new_id
 from spark_nb.core.knowledge import Knowledge
-from spark_nb.core.lineage import Lineage, new_id
+from spark_nb.core.lineage import Lineage
 from spark_nb.core.spec import Spec, named
 from spark_nb.errors import InputError
 

@@ -1,99 +1,15 @@
 """What to learn and how: every setting, with its Python name, its flag and its checks."""
 
-import math
-import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from numbers import Real
 from typing import Any, NamedTuple
 
+from spark_nb.core import checks
 from spark_nb.errors import InputError, nearest
 
 MOST_CLASSES = 1 << 16  # a class number has 16 bits while tokens are counted
 MB = 1 << 20
-
-
-def _name(value: Any) -> str:
-    if not isinstance(value, str) or not value:
-        raise ValueError("a non-empty string")
-    return value
-
-
-def _names(value: Any) -> tuple[str, ...]:
-    names = tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (None,)
-    if not all(isinstance(name, str) for name in names):
-        raise ValueError("a list of strings")
-    return tuple(map(str, names))
-
-
-def _amount(value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise ValueError("a finite number, 0 or more")
-    return float(value)
-
-
-def _whole(most: int) -> Callable[[Any], int]:
-    def check(value: Any) -> int:
-        number = isinstance(value, Real) and not isinstance(value, bool)
-        if not (number and 1 <= value <= most and value == int(value)):
-            raise ValueError(f"a whole number from 1 to {most:,}")
-        return int(value)
-
-    return check
-
-
-def _one_of(*choices: str) -> Callable[[Any], str]:
-    def check(value: Any) -> str:
-        if value not in choices:
-            raise ValueError(f"one of {', '.join(choices)}")
-        return str(value)
-
-    return check
-
-
-def _metric(value: Any) -> str:
-    return _one_of("accuracy", "macro_f1", "log_loss")(str(value).lower().replace("-", "_"))
-
-
-def _switch(value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise ValueError("true or false")
-    return value
-
-
-def _pattern(value: Any) -> str:
-    try:
-        groups = re.compile(_name(value)).groups
-    except re.error as error:
-        raise ValueError(f"a Python regular expression ({error})") from None
-    if groups > 1:
-        raise ValueError("a pattern with at most one capturing group; write the others as (?:...)")
-    return str(value)
-
-
-def _by_label(value: Mapping[Any, Any]) -> dict[str, float]:
-    return {str(label): _amount(number) for label, number in value.items()}
-
-
-def _priors(value: Any) -> str | dict[str, float]:
-    if isinstance(value, str) and value == "uniform":
-        return value
-    if not isinstance(value, Mapping):
-        raise ValueError("'uniform', or a probability for each label, such as spam=0.01,ham=0.99")
-    priors = _by_label(value)
-    if abs(sum(priors.values()) - 1) > 1e-6:
-        raise ValueError("probabilities that sum to 1")
-    return priors
-
-
-def _thresholds(value: Any) -> tuple[float, ...] | dict[str, float]:
-    if isinstance(value, str) or not isinstance(value, Iterable):
-        raise ValueError("a number for each class, in sorted order or keyed by label")
-    thresholds = _by_label(value) if isinstance(value, Mapping) else tuple(map(_amount, value))
-    if list(thresholds.values() if isinstance(thresholds, dict) else thresholds).count(0) > 1:
-        raise ValueError("numbers of which at most one is 0")
-    return thresholds
 
 
 def _setting(default: Any, param: str, check: Callable[[Any], Any], doc: str, needs: str = "") -> Any:
@@ -112,56 +28,56 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True)
 class Spec:
-    label: str = _setting("label", "labelCol", _name, "the column to predict")
-    weight: str | None = _setting(None, "weightCol", _name, "a column of row weights")
-    text: tuple[str, ...] = _setting((), "textCols", _names, "columns of text, or of token arrays")
-    categorical: tuple[str, ...] = _setting((), "categoricalCols", _names, "columns of categories")
-    gaussian: tuple[str, ...] = _setting((), "gaussianCols", _names, "columns of measurements")
-    poisson: tuple[str, ...] = _setting((), "poissonCols", _names, "columns of counts")
-    features: str | None = _setting(None, "featuresCol", _name, "a column of Vectors or numeric arrays")
+    label: str = _setting("label", "labelCol", checks.name, "the column to predict")
+    weight: str | None = _setting(None, "weightCol", checks.name, "a column of row weights")
+    text: tuple[str, ...] = _setting((), "textCols", checks.names, "columns of text, or of token arrays")
+    categorical: tuple[str, ...] = _setting((), "categoricalCols", checks.names, "columns of categories")
+    gaussian: tuple[str, ...] = _setting((), "gaussianCols", checks.names, "columns of measurements")
+    poisson: tuple[str, ...] = _setting((), "poissonCols", checks.names, "columns of counts")
+    features: str | None = _setting(None, "featuresCol", checks.name, "a column of Vectors or numeric arrays")
     model_type: str = _setting(
-        "multinomial", "modelType", _one_of("multinomial", "bernoulli", "complement", "gaussian"),
+        "multinomial", "modelType", checks.one_of("multinomial", "bernoulli", "complement", "gaussian"),
         "multinomial, bernoulli or complement; for features also gaussian", "text or features",
     )  # fmt: skip
-    smoothing: float = _setting(1.0, "smoothing", _amount, "added to every count", "non-Gaussian")
-    prior_smoothing: float = _setting(0.0, "priorSmoothing", _amount, "added to each class's row count")
+    smoothing: float = _setting(1.0, "smoothing", checks.amount, "added to every count", "non-Gaussian")
+    prior_smoothing: float = _setting(0.0, "priorSmoothing", checks.amount, "added to each class's row count")
     priors: str | dict[str, float] | None = _setting(
-        None, "priors", _priors, "uniform, or a probability for each label"
+        None, "priors", checks.priors, "uniform, or a probability for each label"
     )
-    ngrams: int = _setting(1, "ngrams", _whole(2), "2 adds pairs of adjacent tokens", "text")
+    ngrams: int = _setting(1, "ngrams", checks.whole(2), "2 adds pairs of adjacent tokens", "text")
     term_weight: str = _setting(
-        "count", "termWeight", _one_of("count", "binary", "lognorm", "tfidf"),
+        "count", "termWeight", checks.one_of("count", "binary", "lognorm", "tfidf"),
         "count, binary, lognorm or tfidf", "text",
     )  # fmt: skip
     min_df: float | None = _setting(
-        None, "minDF", _amount, "drop terms in fewer documents; below 1, a share of them", "text"
+        None, "minDF", checks.amount, "drop terms in fewer documents; below 1, a share of them", "text"
     )
     vocab_size: int | None = _setting(
-        None, "vocabSize", _whole(2**31 - 1), "keep this many of the most frequent terms", "text"
+        None, "vocabSize", checks.whole(2**31 - 1), "keep this many of the most frequent terms", "text"
     )
-    stop_words: tuple[str, ...] = _setting((), "stopWords", _names, "tokens to leave out", "text")
+    stop_words: tuple[str, ...] = _setting((), "stopWords", checks.names, "tokens to leave out", "text")
     token_pattern: str | None = _setting(
-        None, "tokenPattern", _pattern, "a Python regular expression that matches a token", "text"
+        None, "tokenPattern", checks.pattern, "a Python regular expression that matches a token", "text"
     )
-    variance: str = _setting("mle", "variance", _one_of("mle", "sample"), "mle or sample", "Gaussian")
+    variance: str = _setting("mle", "variance", checks.one_of("mle", "sample"), "mle or sample", "Gaussian")
     var_smoothing: float = _setting(
-        1e-9, "varSmoothing", _amount, "the share of the overall variance added to each class's", "Gaussian"
+        1e-9, "varSmoothing", checks.amount, "the share of the overall variance added to each class's", "Gaussian"
     )
     variance_floor: str = _setting(
-        "column", "varianceFloor", _one_of("column", "widest"),
+        "column", "varianceFloor", checks.one_of("column", "widest"),
         "whose overall variance that is: column or widest", "Gaussian",
     )  # fmt: skip
     thresholds: tuple[float, ...] | dict[str, float] | None = _setting(
-        None, "thresholds", _thresholds, "predict the class with the largest probability / threshold"
+        None, "thresholds", checks.thresholds, "predict the class with the largest probability / threshold"
     )
-    tune: bool = _setting(False, "tune", _switch, "choose the settings that were not given, and calibrate")
+    tune: bool = _setting(False, "tune", checks.switch, "choose the settings that were not given, and calibrate")
     tune_metric: str = _setting(
-        "accuracy", "tuneMetric", _metric, "what tuning goes by: accuracy, macro_f1 or log_loss"
+        "accuracy", "tuneMetric", checks.metric, "what tuning goes by: accuracy, macro_f1 or log_loss"
     )
-    calibrate: bool = _setting(False, "calibrate", _switch, "fit the probabilities to held-out rows")
-    max_classes: int = _setting(10_000, "maxClasses", _whole(MOST_CLASSES), "refuse more classes than this")
-    max_table_mb: int = _setting(1024, "maxTableMB", _whole(16_384), "refuse to broadcast a larger table")
-    max_document_mb: int = _setting(100, "maxDocumentMB", _whole(256), "refuse a larger document")
+    calibrate: bool = _setting(False, "calibrate", checks.switch, "fit the probabilities to held-out rows")
+    max_classes: int = _setting(10_000, "maxClasses", checks.whole(MOST_CLASSES), "refuse more classes than this")
+    max_table_mb: int = _setting(1024, "maxTableMB", checks.whole(16_384), "refuse to broadcast a larger table")
+    max_document_mb: int = _setting(100, "maxDocumentMB", checks.whole(256), "refuse a larger document")
 
     def __post_init__(self) -> None:
         for name in SETTINGS:

@@ -59,11 +59,9 @@ def _role(name: str, column: pa.Array) -> tuple[str | None, str]:
         if not accepts("features", dtype):
             return None, "no family takes this type"
         values = column.flatten() if is_list(dtype) else column.flatten()[-1].flatten()
-        return (
-            (None, "vectors with negative values need model-type gaussian")
-            if (doubles(values) < 0).any()
-            else ("features", "vectors of counts")
-        )
+        if (doubles(values) < 0).any():
+            return None, "vectors with negative values need model-type gaussian"
+        return "features", "vectors of counts"
     texts = categories(column)[0]
     distinct = len(texts)
     if distinct <= 1:
@@ -112,9 +110,8 @@ def _accuracy_alone(column: pa.Array, role: str, truth: Ints) -> tuple[float, fl
     codes: Ints = categories(column)[1] + 1
     if role != "categorical":
         values = doubles(column)
-        codes = np.searchsorted(
-            np.unique(np.nanquantile(values, np.linspace(0, 1, 1 + min(200, len(values) // 5)))), values
-        )
+        edges = np.nanquantile(values, np.linspace(0, 1, 1 + min(200, len(values) // 5)))
+        codes = np.searchsorted(np.unique(edges), values)
     classes = truth.max() + 1
     pairs, own, sizes = np.unique(codes.astype(np.int64) * classes + truth, return_inverse=True, return_counts=True)
     largest = np.zeros(codes.max() + 1, int)

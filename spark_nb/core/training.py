@@ -9,7 +9,7 @@ import pyarrow as pa
 from spark_nb.core import stats
 from spark_nb.core.arrays import Floats, Ints, whole
 from spark_nb.core.columns.categories import CategoryReader
-from spark_nb.core.columns.numbers import check_counts, read_numbers, read_weights
+from spark_nb.core.columns.numbers import read_numbers, read_weights
 from spark_nb.core.columns.text import TextReader
 from spark_nb.core.columns.vectors import VectorReader
 from spark_nb.core.counting import MOST_ROWS, TermCounter
@@ -113,12 +113,9 @@ class _State:
         if group.kind == "vector":
             matrices = self._dense_vectors.read_dense(arrays[0], self._tally)
         else:
-            matrices = iter([read_numbers(arrays, group.columns, self._tally)])
+            matrices = iter([read_numbers(arrays, group, self._tally)])
         start, classes = 0, list(self._codes)
         for values in matrices:
-            if group.family == "poisson":
-                for name, counts in zip(group.columns, values, strict=True):
-                    check_counts(counts, name)
             rows = slice(start, start + values.shape[1])
             start = rows.stop
             parts = [Moments.of(values, codes[rows], None if weights is None else weights[rows], classes)]

@@ -14,6 +14,8 @@ import numpy as np
 from spark_nb.core import calibration
 from spark_nb.core.calibration import Calibration, HeldOut
 from spark_nb.core.folds import Sample, Trial, trials
+from spark_nb.core.metrics import LEAST_PROBABILITY
+from spark_nb.core.posterior import FLOOR
 from spark_nb.core.spec import MB, Spec
 from spark_nb.errors import InputError
 
@@ -104,12 +106,11 @@ def measure(held: HeldOut, metric: str) -> float:
         return float(np.average(predicted == truth, weights=weights))
     if metric == "macro_f1":
         sizes = np.bincount(truth, weights, count) + np.bincount(predicted, weights, count)
-        return float(
-            np.mean(2 * np.bincount(truth, weights * (predicted == truth), count)[sizes > 0] / sizes[sizes > 0])
-        )
-    odds = np.exp(scores - np.maximum(scores.max(axis=1, keepdims=True), -1e300))
+        hits = np.bincount(truth, weights * (predicted == truth), count)
+        return float(np.mean(2 * hits[sizes > 0] / sizes[sizes > 0]))
+    odds = np.exp(scores - np.maximum(scores.max(axis=1, keepdims=True), FLOOR))
     of_truth = odds[np.arange(len(truth)), truth] / np.maximum(odds.sum(axis=1), 1)
-    return float(-np.average(np.log(np.maximum(of_truth, 1e-15)), weights=weights))
+    return float(-np.average(np.log(np.maximum(of_truth, LEAST_PROBABILITY)), weights=weights))
 
 
 def leaderboard(results: Iterable[Result], varied: Collection[str], trained_on: str) -> list[dict[str, Any]]:

@@ -12,11 +12,7 @@ from pyspark.sql.pandas.types import to_arrow_type
 
 from spark_nb.core.columns.schema import check_type, locate, roles
 from spark_nb.core.labels import LABEL_TYPES
-from spark_nb.core.spec import MB, Spec
-from spark_nb.spark import compat
-
-_TASK_BYTES = 128 * MB  # Spark's own default for a partition of files
-LARGE_BYTES = 8 * MB  # below this much input, planning work for the JVM takes longer than it saves
+from spark_nb.core.spec import Spec
 
 
 def quoted(name: str) -> str:
@@ -59,27 +55,9 @@ class Inputs(NamedTuple):
         return narrow.toDF(*(f"c{place}" for place in range(len(self.fields) + len(more))))
 
 
-def is_large(frame: DataFrame) -> bool:
-    return (compat.estimated_bytes(frame) or 0) >= LARGE_BYTES
-
-
 def spelled_as_in_python(dtype: T.DataType) -> bool:
     """Whether a cast to string gives a category the text that the core gives it."""
     return dtype == T.StringType() or isinstance(dtype, T.IntegralType | T.BooleanType)
-
-
-def tasks_for(frame: DataFrame) -> int | None:
-    """How many tasks the rows deserve, if their size is known: whole waves, over all of the cores."""
-    if (size := compat.estimated_bytes(frame)) is None:
-        return None
-    cores = frame.sparkSession.sparkContext.defaultParallelism
-    return cores * max(1, round(size / _TASK_BYTES / cores))
-
-
-def in_few_partitions(frame: DataFrame) -> DataFrame:
-    """Each task costs a tenth of a second with a Python worker, so tiny partitions are joined, with no shuffle."""
-    tasks = tasks_for(frame)
-    return frame.coalesce(tasks) if tasks else frame
 
 
 def _crossing(column: Column, dtype: T.DataType) -> Column:

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import random
+import re
 import secrets
 import tempfile
 import time
@@ -32,6 +33,16 @@ def resolve(spark: SparkSession, path: str | os.PathLike[str]) -> tuple[Files, s
         raise InputError(f"a Spark Connect client cannot reach {path}; use a mounted path, or for data a table:NAME")
     files = HadoopFiles(*hadoop, path)
     return files, files.qualified(path)
+
+
+def literal(path: str) -> str:
+    """A path for Spark's readers, which would take some of its characters for a glob."""
+    return re.sub(r"([\\*?\[\]{}])", r"\\\1", path)
+
+
+def executors_reach(spark: SparkSession, files: Files) -> bool:
+    """On a cluster, a local path names another disk on each machine."""
+    return not isinstance(files, LocalFiles) or compat.on_one_machine(spark)
 
 
 class HadoopFiles:

@@ -89,14 +89,10 @@ def _sample(frame: DataFrame, spec: Spec) -> tuple[Sample, Column | None, float]
     keys = frame.where(usable).select(hashed.alias("hash"), label.alias("label"), size.alias("size")).distinct()
     lowest = compat.collected(keys.orderBy("hash").limit(SAMPLE_ROWS + 1))
     if lowest is None or len(np.unique(lowest["hash"].to_numpy() % FOLDS)) < 2:
-        raise (
-            NoRows()
-            if frame.isEmpty()
-            else InputError(
-                "there are too few distinct labelled rows to hold some out; "
-                f"drop {named('tune' if spec.tune else 'calibrate')}"
-            )
-        )
+        if frame.isEmpty():
+            raise NoRows()
+        setting = named("tune" if spec.tune else "calibrate")
+        raise InputError(f"there are too few distinct labelled rows to hold some out; drop {setting}")
     lowest = lowest.sort_by("hash")
     rows = min(SAMPLE_ROWS, _SAMPLE_SCORES // len(lowest["label"].unique()))
     rows = min(rows, int(np.searchsorted(lowest["size"].to_numpy().cumsum(), SAMPLE_BYTES)))

@@ -15,7 +15,8 @@ from spark_nb.core import precounted
 from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Statistic
 from spark_nb.core.text.spelling import TYPED
-from spark_nb.spark.columns import Inputs, is_large, spelled_as_in_python
+from spark_nb.spark.columns import Inputs, spelled_as_in_python
+from spark_nb.spark.sizing import is_large
 
 Summarise = Callable[[Iterable[pa.Table], Spec], Iterator[tuple[str, Statistic]]]
 _MOST_GAUSSIANS = 12  # each takes seven fields of state, and Spark generates no code past 100 fields

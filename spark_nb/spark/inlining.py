@@ -15,7 +15,8 @@ from pyspark.sql.types import NullType, StringType
 
 from spark_nb.core.model import Model, Part
 from spark_nb.core.posterior import FLOOR, TIE
-from spark_nb.spark.columns import Inputs, is_large, quoted, spelled_as_in_python
+from spark_nb.spark.columns import Inputs, quoted, spelled_as_in_python
+from spark_nb.spark.sizing import is_large
 
 _MOST_WEIGHTS = 60  # columns × classes; past this the UDF is the faster
 _MOST_VALUES = 256
@@ -41,7 +42,7 @@ def suits(frame: DataFrame, inputs: Inputs, model: Model) -> bool:
 
 
 def with_scores(frame: DataFrame, inputs: Inputs, model: Model, struct: str) -> DataFrame:
-    """The frame with one more column, whose fields are those of `scoring.for_pipelines`."""
+    """The frame with one more column, whose fields are those of `outputs.for_pipelines`."""
     steps, classes = _Steps(frame, struct), range(len(model.classes))
     names = {name: quoted(field.name) for name, field in zip(*inputs, strict=True)}
     sums = [[_double(value)] for value in model.log_prior]

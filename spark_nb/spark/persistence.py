@@ -8,7 +8,7 @@ from typing import Any
 
 from pyspark.ml.util import MLReader, MLWriter
 
-from spark_nb.core.lineage import new_id
+from spark_nb.core.clock import new_id
 from spark_nb.errors import InputError
 from spark_nb.spark.files import resolve
 from spark_nb.spark.params import OUTPUT_COLUMNS

@@ -9,7 +9,7 @@ from pyspark.sql.pandas.types import from_arrow_type
 
 from spark_nb.core.sampling import Generator
 from spark_nb.core.stats import Tally
-from spark_nb.spark import compat, scoring
+from spark_nb.spark import compat, outputs
 
 
 def sample(spark: SparkSession, generator: Generator, rows: int, seed: int, tally_column: str = "") -> DataFrame:
@@ -23,7 +23,7 @@ def sample(spark: SparkSession, generator: Generator, rows: int, seed: int, tall
         for start in (start for batch in batches for start in batch[0].to_pylist()):
             drawn, tally = fetch().draw(min(step, rows - start), (seed, start)), Tally()
             tally.note("rows_read", "", len(drawn))
-            yield pa.record_batch([*drawn.columns, scoring.carrying(tally, len(drawn))][: len(plain)], plain)
+            yield pa.record_batch([*drawn.columns, outputs.carrying(tally, len(drawn))][: len(plain)], plain)
 
     return (
         spark.range(0, rows, step).mapInArrow(draw, T.StructType(list(map(T.StructField, plain, types)))).toDF(*names)

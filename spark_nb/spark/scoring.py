@@ -2,34 +2,25 @@
 
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import types as T
 
-from spark_nb.core import drift, mistakes, stats
-from spark_nb.core.arrays import Floats
+from spark_nb.core import drift, mistakes
 from spark_nb.core.explanation import explained
 from spark_nb.core.metrics import Evaluation
 from spark_nb.core.model import Model
-from spark_nb.core.posterior import FLOOR, Posterior
+from spark_nb.core.posterior import Posterior
 from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Tally
 from spark_nb.spark import compat
-from spark_nb.spark.columns import Inputs, in_few_partitions
+from spark_nb.spark.columns import Inputs
 from spark_nb.spark.failures import input_errors
+from spark_nb.spark.outputs import TALLY, Output, carrying
+from spark_nb.spark.sizing import in_few_partitions
 from spark_nb.spark.workers import tables
-
-TALLY = "tally"
-
-
-class Output(NamedTuple):
-    """One field of the UDF's result."""
-
-    dtype: T.DataType
-    compute: Callable[[Posterior], pa.Array]
 
 
 class Scorer:
@@ -57,9 +48,8 @@ class Scorer:
 
         def score(batches: compat.Batches) -> Iterator[pa.StructArray]:
             model, tally = fetch(), Tally()
-            posteriors = _posteriors(
-                model, (pa.table(list(batch), names) for batch in batches), tally, explain, tallied
-            )
+            read = (pa.table(list(batch), names) for batch in batches)
+            posteriors = _posteriors(model, read, tally, explain, tallied)
             for posterior, last in _marking_last(posteriors) if tallied else ((p, False) for p in posteriors):
                 arrays = [compute(posterior) for compute in computes]
                 if tallied:
@@ -112,70 +102,6 @@ def _posteriors(
             if watched:
                 drift.note_predictions(posterior, tally)
             yield posterior
-
-
-def predicted_label(model: Model) -> Output:
-    labels = model.classes.to_arrow()
-    return Output(label_type(model), lambda posterior: labels.take(posterior.predicted))
-
-
-def prediction(model: Model) -> Output:
-    doubles = model.classes.as_doubles()
-    return Output(T.DoubleType(), lambda posterior: pa.array(doubles.take(posterior.predicted)))
-
-
-def likeliest(model: Model, count: int) -> Output:
-    """A map from label to probability, for the likeliest `count` classes, or for all if that is 0."""
-    labels = model.classes.to_arrow()
-    count = min(count or len(labels), len(labels))
-
-    def compute(posterior: Posterior) -> pa.Array:
-        classes, probabilities = posterior.likeliest(count)
-        offsets = _even_offsets(probabilities)
-        return pa.MapArray.from_arrays(offsets, labels.take(classes.ravel()), pa.array(probabilities.ravel()))
-
-    return Output(T.MapType(label_type(model), T.DoubleType()), compute)
-
-
-CONFIDENCE = Output(T.DoubleType(), lambda posterior: pa.array(posterior.confidence))
-_ENTRY = T.StructType().add("column", T.StringType()).add("feature", T.StringType()).add("contribution", T.DoubleType())
-EXPLANATION = Output(T.ArrayType(_ENTRY), lambda posterior: posterior.explanation)
-
-
-def for_pipelines(model: Model, slots: int = 0) -> dict[str, Output]:
-    """What `NaiveBayesModel.transform` adds, under its default names. With `slots`, a label is its own index."""
-    places, doubles = model.classes.values, T.ArrayType(T.DoubleType())
-
-    def lists(matrix: Floats, filling: float) -> pa.Array:
-        if slots:
-            matrix, narrow = np.full((len(matrix), slots), filling), matrix
-            matrix[:, np.array(places, int)] = narrow
-        return pa.ListArray.from_arrays(_even_offsets(matrix), pa.array(matrix.ravel()))
-
-    return {
-        "predictedLabel": predicted_label(model),
-        "prediction": prediction(model),
-        "probability": Output(doubles, lambda posterior: lists(posterior.probability, 0.0)),
-        "rawPrediction": Output(doubles, lambda posterior: lists(posterior.raw, FLOOR)),
-    }
-
-
-def carrying(tally: Tally | None, rows: int) -> pa.Array:
-    """A column whose last row holds the tally."""
-    return pa.concat_arrays([pa.nulls(rows - 1, pa.binary()), pa.array([tally and stats.pack(tally)], pa.binary())])
-
-
-def total(tallies: Iterable[bytes]) -> Tally:
-    return Tally.merge(stats.unpack(bytes(block)) for block in tallies)
-
-
-def label_type(model: Model) -> T.DataType:
-    kinds = (T.StringType, T.BooleanType, T.ByteType, T.ShortType, T.IntegerType, T.LongType, T.FloatType, T.DoubleType)
-    return next(kind() for kind in kinds if kind().simpleString() == model.classes.type_name)
-
-
-def _even_offsets(matrix: Floats) -> pa.Array:
-    return pa.array(np.arange(0, matrix.size + 1, matrix.shape[1], dtype=np.int32))
 
 
 def _marking_last(posteriors: Iterator[Posterior]) -> Iterator[tuple[Posterior, bool]]:

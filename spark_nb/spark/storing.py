@@ -1,7 +1,6 @@
 """Moves statistics between the executors and a model store without passing them through the driver."""
 
 import posixpath
-import re
 from collections.abc import Callable, Iterable, Iterator
 
 import pyarrow as pa
@@ -16,22 +15,12 @@ from spark_nb.errors import InputError
 from spark_nb.spark import compat
 from spark_nb.spark.blocks import Blocks, Sharding
 from spark_nb.spark.failures import input_errors
+from spark_nb.spark.files import executors_reach, literal
 from spark_nb.store import format
-from spark_nb.store.files import Files, LocalFiles
 from spark_nb.store.format import STATISTICS, Block
 from spark_nb.store.versions import Store, Version
 
 Approve = Callable[[Knowledge], object]  # raises to keep a version from being published
-
-
-def literal(path: str) -> str:
-    """A path for Spark's readers, which would take some of its characters for a glob."""
-    return re.sub(r"([\\*?\[\]{}])", r"\\\1", path)
-
-
-def executors_reach(spark: SparkSession, files: Files) -> bool:
-    """On a cluster, a local path names another disk on each machine."""
-    return not isinstance(files, LocalFiles) or compat.on_one_machine(spark)
 
 
 def publish(

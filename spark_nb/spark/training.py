@@ -15,7 +15,8 @@ from spark_nb.core.summary import Summary
 from spark_nb.core.training import first_scan, summarise
 from spark_nb.spark import compat, grouping
 from spark_nb.spark.blocks import Blocks, Sharding
-from spark_nb.spark.columns import Inputs, in_few_partitions, tasks_for
+from spark_nb.spark.columns import Inputs
+from spark_nb.spark.sizing import in_few_partitions, tasks_for
 from spark_nb.spark.workers import tables
 from spark_nb.store.format import Block
 

@@ -3,11 +3,11 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_nb.core.lineage import new_id
+from spark_nb.core.clock import new_id
 from spark_nb.core.model import Model
 from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError
-from spark_nb.spark import compat, inlining, scoring
+from spark_nb.spark import compat, inlining, outputs
 from spark_nb.spark.columns import Inputs, quoted
 from spark_nb.spark.scoring import Scorer
 
@@ -15,7 +15,7 @@ from spark_nb.spark.scoring import Scorer
 def with_outputs(
     frame: DataFrame, scorer: Scorer, spec: Spec, names: dict[str, str], slots: int = 0, explain: int = 0
 ) -> DataFrame:
-    """`names` has the column for each wanted field of `scoring.for_pipelines`, and for "explanation"."""
+    """`names` has the column for each wanted field of `outputs.for_pipelines`, and for "explanation"."""
     taken = {name.casefold() for name in frame.columns}
     for field, name in names.items():
         if name.casefold() in taken:
@@ -28,10 +28,9 @@ def with_outputs(
     if not (slots or explain) and inlining.suits(frame, inputs, model):
         scored = inlining.with_scores(frame, inputs, model, struct)
     else:
-        outputs = scoring.for_pipelines(model, slots) | {"explanation": scoring.EXPLANATION}
-        scored = frame.select(
-            "*", scorer.column(frame, spec, {field: outputs[field] for field in names}, explain).alias(struct)
-        )
+        offered = outputs.for_pipelines(model, slots) | {"explanation": outputs.EXPLANATION}
+        scores = scorer.column(frame, spec, {field: offered[field] for field in names}, explain)
+        scored = frame.select("*", scores.alias(struct))
     added = []
     for field, name in names.items():
         column = F.col(quoted(struct))[field]

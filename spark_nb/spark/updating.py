@@ -16,11 +16,10 @@ from spark_nb.spark import storing, training
 from spark_nb.spark.blocks import Blocks, Sharding
 from spark_nb.spark.columns import Inputs, quoted
 from spark_nb.spark.failures import input_errors, strictly
-from spark_nb.store.format import STATISTICS, Manifest
+from spark_nb.store.format import STATISTICS, Manifest, shards_for
 from spark_nb.store.versions import Overtaken, Store, Version
 
 _ATTEMPTS = 8
-_SHARD_BYTES = 64 * MB
 
 
 class News(NamedTuple):
@@ -89,15 +88,14 @@ def _add(
             store.add(knowledge, action, head)
             return knowledge, facts
     spark, sharding = frame.sparkSession, training.sharding_for(frame, spec, _shards([version]))
-    parts = training.partial_blocks(frame, spec, sharding)[0].union(
-        storing.stored_blocks(spark, version, sharding, decay)
-    )
+    stored = storing.stored_blocks(spark, version, sharding, decay)
+    parts = training.partial_blocks(frame, spec, sharding)[0].union(stored)
     with Blocks.merging(parts, spec, label_type, sharding) as blocks:
         return storing.publish(spark, blocks, store, news.lineage, action, approve_news, head), facts
 
 
 def _shards(versions: Sequence[Version]) -> int:
-    return 1 + sum(version.manifest.statistics_bytes for version in versions) // _SHARD_BYTES
+    return shards_for(sum(version.manifest.statistics_bytes for version in versions))
 
 
 def _less(total: dict[str, Any], earlier: dict[str, Any]) -> dict[str, Any]:

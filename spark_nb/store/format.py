@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
-from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -13,6 +12,7 @@ import pyarrow.parquet as pq
 import spark_nb
 from spark_nb.core import stats
 from spark_nb.core.calibration import Calibration
+from spark_nb.core.clock import now
 from spark_nb.core.knowledge import Knowledge
 from spark_nb.core.lineage import Lineage
 from spark_nb.core.spec import MB, Spec
@@ -48,7 +48,7 @@ class Manifest:
     facts: dict[str, Any]
     files: dict[str, str]  # the SHA-256 of each file
     statistics_bytes: int  # about what the unpruned statistics take as a table; 0 if the version has none
-    created: str = field(default_factory=lambda: f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
+    created: str = field(default_factory=now)
     written_by: str = f"spark_nb {spark_nb.__version__}"
     format: int = FORMAT
 
@@ -96,10 +96,14 @@ def checksum(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def shards_for(table_bytes: int) -> int:
+    return 1 + table_bytes // _SHARD_BYTES
+
+
 def blocks_of(summary: Summary) -> Iterator[Block]:
     for key, statistic in summary.statistics.items():
         if isinstance(statistic, stats.Counts):
-            count = 1 + statistic.table_bytes // _SHARD_BYTES
+            count = shards_for(statistic.table_bytes)
             yield from (Block(key, shard, count, stats.pack(part)) for shard, part in statistic.shards(count))
         else:
             yield Block(key, 0, 1, stats.pack(statistic))

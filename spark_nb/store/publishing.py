@@ -10,7 +10,7 @@ import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from spark_nb.core.lineage import new_id
+from spark_nb.core.clock import new_id
 from spark_nb.store.files import Files
 from spark_nb.store.versions import Overtaken
 

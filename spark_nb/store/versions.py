@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
 from typing import Any
 
 from spark_nb.core import stats
+from spark_nb.core.clock import now
 from spark_nb.core.knowledge import Knowledge
 from spark_nb.core.spec import MB
 from spark_nb.core.summary import Summary
@@ -171,7 +171,7 @@ class Store:
 
     def point_to(self, model_id: str, manifest: str, action: str, after: int | None = None) -> None:
         """Make a version current. With `after`, only if that is still the last entry's number."""
-        entry = Entry(model_id, manifest, action, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
+        entry = Entry(model_id, manifest, action, now())
         data = json.dumps(asdict(entry), indent=1).encode()
         while not self.files.create(self._entry_path(1 + (self.head() if after is None else after)), data):
             if after is not None:

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 
 import spark_nb
 from spark_nb.spark import storing
+from spark_nb.spark.files import literal
 from spark_nb.store.files import LocalFiles
 from spark_nb.store.versions import Store
 from tests.helpers import TICKET_FLAGS, TICKET_SETTINGS, TICKETS, assert_same_summary, learn
@@ -23,7 +24,7 @@ def test_train_score_and_evaluate(nb, spark, tmp_path):
     table, local = pq.read_table(TICKETS), spark_nb.load(model)
     assert (scored["rows_read"], scored["model_id"]) == (1500, trained["model_id"])
     assert scored["missing_cells"] == {"order_value": table["order_value"].null_count}
-    written = spark.read.parquet(storing.literal(str(output))).orderBy("id")
+    written = spark.read.parquet(literal(str(output))).orderBy("id")
     added = ["predicted_label", "confidence", "probabilities", "model_id"]
     assert written.columns == table.column_names + added
     assert_df_equality(written.drop(*added), spark.read.parquet(str(TICKETS)))

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from spark_nb import InputError
 from spark_nb.app.formats import format_of
-from spark_nb.app.formats.delimited import DelimitedFile, Dialect
+from spark_nb.app.formats.delimited import DelimitedFile
+from spark_nb.app.formats.dialect import Dialect
 
 ROLES = {"text": "text", "x": "gaussian", "label": "label"}
 CLEAN = 'text,x,label\n"a, ""b""\nc",1.5,007\né,,7\n'

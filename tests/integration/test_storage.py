@@ -9,7 +9,7 @@ from itertools import count
 import pyarrow.parquet as pq
 import pytest
 
-from spark_nb.core.lineage import new_id
+from spark_nb.core.clock import new_id
 from spark_nb.spark.files import resolve
 from spark_nb.store import publishing
 from spark_nb.store.versions import Overtaken, Store

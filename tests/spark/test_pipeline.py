@@ -11,7 +11,7 @@ from spark_nb import InputError, NaiveBayes
 from spark_nb.core import stats
 from spark_nb.core.spec import Spec
 from spark_nb.local import LocalModel
-from spark_nb.spark import blocks, columns, fitting, grouping, inlining, training
+from spark_nb.spark import blocks, fitting, grouping, inlining, sizing, training
 from spark_nb.spark.columns import Inputs
 from spark_nb.spark.compat import collected
 from tests.helpers import (
@@ -117,7 +117,7 @@ def test_rows_grouped_in_the_jvm_give_the_same_statistics(spark, monkeypatch, se
     raw = pa.array([b"\xff", b"\xfe", b"fine"] * 100)
     table = random_table(3, 300).append_column("odd", [[np.nan, np.inf, 1.0, 2.5, -np.inf] * 60])
     frame = frame_of(spark, table.append_column("raw", raw)).withColumn("raw", F.col("raw").cast("string"))
-    monkeypatch.setattr(columns, "LARGE_BYTES", 0)
+    monkeypatch.setattr(sizing, "LARGE_BYTES", 0)
     spec = Spec(**setup)
     inputs = Inputs.of(frame, spec, "label", "weight")
     assert grouping.condensed(frame, inputs.select(frame), inputs, spec)
@@ -142,7 +142,7 @@ def test_a_table_inlined_as_expressions_scores_as_the_udf_does(spark, monkeypatc
     model = NaiveBayes(categoricalCols=list(sizes), gaussianCols=["x", "y"]).fit(rows(600, 0, [None]))
     requests = rows(300, 2, [None, np.nan, np.inf, -np.inf, 1e200, 50.0])
     expected = model.transform(requests)
-    monkeypatch.setattr(columns, "LARGE_BYTES", 0)
+    monkeypatch.setattr(sizing, "LARGE_BYTES", 0)
     assert inlining.suits(requests, Inputs.of(requests, model._spec()), model._learned.model)
     found, vectors = model.transform(requests), ["probability", "rawPrediction"]
     assert_df_equality(found.drop(*vectors), expected.drop(*vectors), ignore_nullable=True, allow_nan_equality=True)

@@ -8,7 +8,7 @@ import pytest
 
 import spark_nb
 from spark_nb import InputError
-from spark_nb.core.lineage import new_id
+from spark_nb.core.clock import new_id
 from spark_nb.local import LocalModel
 from spark_nb.store.files import LocalFiles
 from spark_nb.store.versions import Overtaken, Store

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
-from spark_nb.app import console, versions
+from spark_nb.app import console, describing
 from spark_nb.app.arguments import Parser, share
 from spark_nb.app.commands import options
 from spark_nb.app.run import Run
@@ -61,6 +61,6 @@ def show(facts: dict[str, Any], args: Namespace) -> None:
         point, finding = facts["threshold"], f"for precision {facts['wanted_precision']:g}"
         reached = point and f"P({facts['positive']}) >= {point['probability']:.6g}, which recalls {point['recall']:.1%}"
         lines[finding] = reached or "no threshold reaches it"
-    console.fields(lines | versions.calibration_line(facts) | console.skipped(facts))
+    console.fields(lines | describing.calibration_line(facts) | console.skipped(facts))
     header = ["label", "rows", "precision", "recall", "f1"]
     console.table(header, [[str(row["label"]), *(row[key] for key in header[1:])] for row in facts["per_class"]])

@@ -4,7 +4,7 @@ import json
 from argparse import Namespace
 from typing import Any
 
-from spark_nb.app import console, describing, versions
+from spark_nb.app import console, describing
 from spark_nb.app.arguments import Parser, positive
 from spark_nb.app.commands import options
 from spark_nb.app.run import Run
@@ -27,7 +27,7 @@ def show(facts: dict[str, Any], args: Namespace) -> None:
         print(json.dumps(facts, indent=2))
         return
     lines = {"version": facts["model_id"], "created": facts["created"], "batches": len(facts["batches"])}
-    console.fields(lines | describing.chosen_settings(facts) | versions.calibration_line(facts))
+    console.fields(lines | describing.chosen_settings(facts) | describing.calibration_line(facts))
     console.table(
         ["column", "family", "terms"], [[c["column"], c["family"], c["terms"] or ""] for c in facts["columns"]]
     )
@@ -49,7 +49,7 @@ def show(facts: dict[str, Any], args: Namespace) -> None:
             for c in numeric
         ]
         console.table(["mean ± deviation", *map(console.printable, labels)], means)
-    versions.show_leaderboard(facts["leaderboard"], 5)
+    describing.show_leaderboard(facts["leaderboard"], 5)
     moves = [[move["model_id"], move["action"], move["time"], ""] for move in reversed(facts["history"])]
     moves[0][-1] = "current"
     console.table(["version", "made current by", "at", ""], moves)

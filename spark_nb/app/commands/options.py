@@ -16,12 +16,13 @@ def _format(text: str) -> str:
     return {"jsonl": "json", "ndjson": "json"}.get(text.lower(), text.lower())
 
 
-def add_input(parser: Parser, needed: bool = True) -> None:
+def add_input(parser: Parser, needed: bool = True, may_be_empty: bool = True) -> None:
     parser.option("input", "a path or URI, or table:catalog.db.name", needed=needed, metavar="DATA")
     parser.option("format", "the format of an input path (default: by its extension)", type=_format, choices=FORMATS)
     parser.pairs("read_option", "how to read the input, such as encoding=windows-1252")
     parser.option("where", "a SQL filter on the input", metavar="SQL")
-    parser.switch("allow_empty", "an input with no rows is no error")
+    if may_be_empty:
+        parser.switch("allow_empty", "an input with no rows is no error")
 
 
 def add_model(parser: Parser, pinned: bool = False) -> None:

@@ -31,11 +31,7 @@ def execute(run: Run) -> dict[str, Any]:
     head, version = run.store().head(), run.version()
     spec = replace(old := version.manifest.spec, **changes)
     if spec == old:
-        return {
-            "model_id": version.entry.model_id,
-            "published": False,
-            "reason": "the model has these settings already",
-        }
+        return versions.unchanged(version, "the model has these settings already")
     lineage = revised_lineage(version.manifest.lineage, old, spec, version.complete)
     if version.complete:
         return versions.published(versions.publish_sum(run, [version], spec, lineage, head))

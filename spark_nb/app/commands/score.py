@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
-from spark_nb.app import console, drift, versions
+from spark_nb.app import console, describing, drift
 from spark_nb.app.arguments import Parser
 from spark_nb.app.commands import options
 from spark_nb.app.run import Run
@@ -30,7 +30,7 @@ def execute(run: Run) -> dict[str, Any]:
 def show(facts: dict[str, Any], args: Namespace) -> None:
     lines = {"output": args.output, "model version": facts["model_id"], "rows scored": facts["rows_read"]}
     console.fields(
-        lines | versions.calibration_line(facts) | console.skipped(facts) | {"time": f"{facts['seconds']} s"}
+        lines | describing.calibration_line(facts) | console.skipped(facts) | {"time": f"{facts['seconds']} s"}
     )
     if mix := sorted(facts["drift"].get("classes", []), key=lambda row: -row["now"]):
         console.table(

@@ -15,7 +15,7 @@ _ROLES = ("text", "categorical", "gaussian", "poisson", "features")
 
 
 def configure(parser: Parser) -> None:
-    options.add_input(parser)
+    options.add_input(parser, may_be_empty=False)
     parser.option("label", "the column to predict", needed=True, metavar="COL")
 
 

@@ -49,7 +49,7 @@ def execute(run: Run) -> dict[str, Any]:
     except NoRows:
         if not args.allow_empty:
             raise
-        return {"published": False}
+        return versions.unchanged(None, "the input has no rows")
     facts = {**versions.published(knowledge), "input": source.facts, **gate.facts}
     entries = [store.entry(number) for number in range(head + 1, store.head() + 1)]
     if others := [entry.model_id for entry in entries if entry.model_id != knowledge.model_id]:

@@ -65,7 +65,7 @@ def execute(run: Run) -> dict[str, Any]:
     except NoRows:
         if not args.allow_empty:
             raise
-        return {"model_id": version.entry.model_id, "published": False}
+        return versions.unchanged(version, "the input has no rows")
     if not outcome:
         return _held(run, named)
     knowledge, news = outcome
@@ -83,4 +83,4 @@ def _check_named(manifest: Manifest, column: str | None) -> None:
 
 def _held(run: Run, batches: tuple[str, ...]) -> dict[str, Any]:
     reason = f"the model already holds batch {', '.join(batches[:5])}{', ...' * (len(batches) > 5)}"
-    return {"model_id": run.version().entry.model_id, "published": False, "reason": reason}
+    return versions.unchanged(run.version(), reason)

@@ -10,7 +10,8 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from spark_nb.app import console
-from spark_nb.app.formats.delimited import NUMERIC_ROLES, DelimitedFile, Dialect
+from spark_nb.app.formats.delimited import NUMERIC_ROLES, DelimitedFile
+from spark_nb.app.formats.dialect import Dialect
 from spark_nb.app.places import Place
 from spark_nb.errors import InputError, NoRows
 from spark_nb.spark.columns import quoted

@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from spark_nb.app import console, describing, versions
+from spark_nb.app import console, describing
 from spark_nb.app.report import charts
 
 _MOST_CLASSES, _MOST_CURVES, _MOST_PAIRS = 200, 12, 10
@@ -23,15 +23,14 @@ def render(model: dict[str, Any], figures: dict[str, Any], mistakes: list[dict[s
     if "precision_recall" in figures:
         specs["precision-recall"] = charts.precision_recall(figures)
     wrong = [cell for cell in figures.get("confusion", []) if cell["label"] != cell["predicted"]]
+    largest = sorted(model["classes"], key=lambda row: -row["rows"])
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, finalize=_harmless)
     environment.filters["formatted"] = format
     return environment.from_string(_text(__name__, "template.html")).render(
         model=model,
         figures=figures,
-        settings=describing.chosen_settings(model) | versions.calibration_line(model),
-        classes=sorted(model["classes"], key=lambda row: -row["rows"])[:_MOST_CLASSES]
-        if len(labels) > _MOST_CLASSES
-        else model["classes"],
+        settings=describing.chosen_settings(model) | describing.calibration_line(model),
+        classes=largest[:_MOST_CLASSES] if len(labels) > _MOST_CLASSES else model["classes"],
         per_class=sorted(figures.get("per_class", []), key=lambda row: row["f1"])[:_MOST_CLASSES],
         confused=sorted(wrong, key=lambda cell: -cell["rows"])[:_MOST_PAIRS],
         gaussians=gaussians,

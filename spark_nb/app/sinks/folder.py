@@ -12,8 +12,8 @@ from spark_nb.app.sinks.base import Scored, check_types
 from spark_nb.app.slices import Slice
 from spark_nb.core.stats import Tally
 from spark_nb.errors import InputError
-from spark_nb.spark import scoring
-from spark_nb.spark.storing import literal
+from spark_nb.spark import outputs
+from spark_nb.spark.files import literal
 from spark_nb.store import publishing
 
 
@@ -57,7 +57,7 @@ class FolderSink:
         with publishing.replacing(*self.target) as aside:
             uri = files.for_spark(aside)
             rows.write.format(kind).options(**options).save(uri)
-            tally = scoring.total(map(bytes.fromhex, seen.get["tallies"].split()))
+            tally = outputs.total(map(bytes.fromhex, seen.get["tallies"].split()))
             scored.approve(tally)
             # This catches executors that each wrote to a disk of their own. Of Parquet and ORC it reads only footers.
             if (found := reader.schema(rows.schema).load(literal(uri)).count()) != tally.rows("rows_read"):

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from spark_nb.app.sinks.base import Scored, check_types
 from spark_nb.app.slices import Slice
 from spark_nb.core.stats import Tally
-from spark_nb.spark import scoring
+from spark_nb.spark import outputs
 from spark_nb.spark.columns import quoted
 
 
@@ -29,7 +29,7 @@ class LakeSink:
         # A transaction commits as its write ends, so the rows are scored and approved before it starts.
         held = scored.frame.persist(StorageLevel.DISK_ONLY)
         try:
-            tally = scoring.total(row[0] for row in held.select(scored.tally_column).dropna().collect())
+            tally = outputs.total(row[0] for row in held.select(scored.tally_column).dropna().collect())
             scored.approve(tally)
             self._write(held.drop(scored.tally_column), empty=not tally.rows("rows_read"))
         finally:

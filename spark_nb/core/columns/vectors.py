@@ -87,11 +87,7 @@ class VectorReader:
         if len(sizes):
             self.width = self.width or int(sizes[0])
         if len(other := sizes[sizes != self.width]):
-            raise mixed_sizes(self._name, self.width, int(other[0]))
-
-
-def mixed_sizes(name: str, expected: int, found: int) -> InputError:
-    return InputError(
-        f"column {name!r} holds a vector of size {found} where others have size {expected}; "
-        "build all vectors, for training and scoring, with the same features"
-    )
+            raise InputError(
+                f"column {self._name!r} holds a vector of size {other[0]} where others have size {self.width}; "
+                "build all vectors, for training and scoring, with the same features"
+            )

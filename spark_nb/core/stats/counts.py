@@ -82,10 +82,8 @@ class Counts:
         order = np.argsort(shard_of, kind="stable")
         for shard, terms in enumerate(np.split(order, np.searchsorted(shard_of[order], range(1, count)))):
             if shard == 0 or len(terms):
-                yield (
-                    shard,
-                    replace(self.take(terms), rows=self.rows * (shard == 0), dropped=self.dropped * (shard == 0)),
-                )
+                first = shard == 0  # it carries what belongs to no term
+                yield shard, replace(self.take(terms), rows=self.rows * first, dropped=self.dropped * first)
 
     @classmethod
     def stack(cls, parts: Sequence["Counts"]) -> "Counts":
