@@ -8,11 +8,11 @@ from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
-from pyspark.sql.pandas.types import to_arrow_type
 
 from spark_nb.core.columns.schema import check_type, locate, roles
 from spark_nb.core.labels import LABEL_TYPES
 from spark_nb.core.spec import Spec
+from spark_nb.spark import compat
 
 
 def quoted(name: str) -> str:
@@ -68,6 +68,6 @@ def arrow_type(dtype: T.DataType) -> pa.DataType | None:
     if isinstance(dtype, VectorUDT):
         dtype = dtype.sqlType()
     try:
-        return None if isinstance(dtype, T.UserDefinedType) else to_arrow_type(dtype)
+        return None if isinstance(dtype, T.UserDefinedType) else compat.to_arrow_type(dtype)
     except (PySparkException, TypeError):
         return None

@@ -12,6 +12,7 @@ from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.pandas import types as pandas_types
 from pyspark.sql.types import DataType, StructType
 
 from spark_nb.core.spec import MB, named
@@ -43,6 +44,12 @@ def estimated_bytes(frame: DataFrame) -> int | None:
         return None
     size = int(str(frame._jdf.queryExecution().optimizedPlan().stats().sizeInBytes()))
     return size if size < 1 << 50 else None
+
+
+def to_arrow_type(dtype: DataType) -> pa.DataType:
+    """The newest releases want a time zone for a timestamp, and earlier ones take none."""
+    convert: Any = pandas_types.to_arrow_type
+    return convert(dtype, timezone="UTC") if "timezone" in (convert.__kwdefaults__ or {}) else convert(dtype)
 
 
 def items(frame: DataFrame, step: records.Step) -> Any:

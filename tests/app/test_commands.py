@@ -80,13 +80,19 @@ def test_a_pruned_model_stores_its_unpruned_statistics(nb, tmp_path, monkeypatch
         (["--text", "subject", "--where", "id < 0"], "has no rows"),
         (["--text", "subject", "--where", "idd < 0"], "the filter 'idd < 0' is not valid"),
         (["--text", "subject", "--where", "id <"], "the filter 'id <' is not valid"),
-        (["--text", "subject", "--where", "channel > 3"], "cannot be cast"),
         (["--text", "subject", "--label", "id", "--max-classes", "100"], "--max-classes"),
     ],
 )
 def test_a_fault_in_the_data_changes_nothing(nb, tmp_path, flags, message):
     assert message in nb.refused("train", "--input", TICKETS, "--label", "team", "--model", tmp_path / "m", *flags)
     assert not os.listdir(tmp_path)
+
+
+def test_a_filter_that_fails_on_a_value_gets_one_line(nb, spark, tmp_path, request):
+    request.addfinalizer(lambda: spark.conf.unset("spark.sql.ansi.enabled"))
+    spark.conf.set("spark.sql.ansi.enabled", True)  # the default from Spark 4 on
+    flags = ["--label", "team", "--text", "subject", "--where", "channel > 3"]
+    assert "cannot be cast" in nb.refused("train", "--input", TICKETS, "--model", tmp_path / "m", *flags)
 
 
 def test_a_failed_or_empty_run_keeps_the_old_scores(nb, spark, tmp_path):
