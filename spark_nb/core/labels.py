@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from spark_nb.core.arrays import Floats, Ints
 from spark_nb.core.columns.categories import categories
@@ -24,17 +23,22 @@ LABEL_TYPES = {
     "float": pa.float32(),
     "double": pa.float64(),
 }
+LARGEST_DOUBLE = 2**53  # past this, ids that differ may have been rounded to one label
+
+
+def unfit_label(name: str) -> tuple[str, str]:
+    """The words before and after a floating-point value that cannot be a label."""
+    fault = ", which is not a whole number of at most 2^53; name a column of classes, or cast it to string"
+    return f"label column {name!r} holds ", fault
 
 
 def read_labels(column: pa.Array, name: str) -> tuple[list[str], Ints]:
     """The distinct labels as text, and each row's place among them: -1 for a null or NaN."""
     if pa.types.is_floating(column.type):
-        fractional = pc.and_(pc.is_finite(column), pc.not_equal(column, pc.floor(column)))
-        if pc.any(fractional).as_py():
-            raise InputError(
-                f"label column {name!r} holds {column.filter(fractional)[0]}, which is not a whole number; "
-                "name a column of classes, or cast it to string"
-            )
+        values = column.to_numpy(zero_copy_only=False)
+        unfit = np.isfinite(values) & ((values != np.floor(values)) | (np.abs(values) > LARGEST_DOUBLE))
+        if unfit.any():
+            raise InputError(str(values[unfit][0]).join(unfit_label(name)))
     texts, codes, _ = categories(column)
     return texts.to_pylist(), codes
 

@@ -22,11 +22,15 @@ def first_line(text: object) -> str:
     return str(text).strip().partition("\n")[0].partition(" SQLSTATE")[0].rstrip(". ;")
 
 
+def refusal(*message: str | Column) -> Column:
+    """An expression that raises, in the JVM, what `input_errors` turns into an InputError."""
+    return F.raise_error(F.concat(*(F.lit(part) if isinstance(part, str) else part for part in (_MARK, *message))))
+
+
 def strictly(text: str, dtype: str, *message: str | Column) -> Column:
     """A cast that never gives null in silence, on any Spark. `text` is the column's name, as SQL."""
     cast = F.expr(f"try_cast(trim({text}) AS {dtype})")
-    words = [F.lit(part) if isinstance(part, str) else part for part in (_MARK, *message)]
-    return F.when(cast.isNull() & F.expr(f"trim({text}) != ''"), F.raise_error(F.concat(*words))).otherwise(cast)
+    return F.when(cast.isNull() & F.expr(f"trim({text}) != ''"), refusal(*message)).otherwise(cast)
 
 
 @contextmanager

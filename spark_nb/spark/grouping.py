@@ -9,37 +9,53 @@ from functools import partial
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import NullType, StringType
+from pyspark.sql import types as T
 
 from spark_nb.core import precounted
+from spark_nb.core.labels import LARGEST_DOUBLE, unfit_label
 from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Statistic
 from spark_nb.core.text.spelling import TYPED
 from spark_nb.spark.columns import Inputs, spelled_as_in_python
+from spark_nb.spark.failures import refusal
 from spark_nb.spark.sizing import is_large
 
 Summarise = Callable[[Iterable[pa.Table], Spec], Iterator[tuple[str, Statistic]]]
+_SMALL_NUMBERS = (T.ByteType, T.ShortType, T.IntegerType, T.FloatType, T.DoubleType)
+_NO_LABEL = LARGEST_DOUBLE + 1
+_MOST_CATEGORIES = 1000  # so that label × columns fits in 63 bits
 _MOST_GAUSSIANS = 12  # each takes seven fields of state, and Spark generates no code past 100 fields
 
 
 def condensed(frame: DataFrame, narrow: DataFrame, inputs: Inputs, spec: Spec) -> tuple[DataFrame, Summarise] | None:
     """Grouped rows, and the function that reads them. None unless all columns are of one simple kind."""
     label, *others = (field.dataType for field in inputs.fields)
-    collated = isinstance(label, StringType) and label != StringType()
-    if spec.weight or collated or NullType() in (label, *others) or not is_large(frame):
+    collated = isinstance(label, T.StringType) and label != T.StringType()
+    if spec.weight or collated or T.NullType() in (label, *others) or not is_large(frame):
         return None
-    if len(spec.categorical) == len(others) and all(map(spelled_as_in_python, others)):
-        forms = ["" if dtype == StringType() else TYPED for dtype in others]
-        return _category_counts(narrow), partial(precounted.from_category_counts, forms=forms)
+    if len(spec.categorical) == len(others) <= _MOST_CATEGORIES and all(map(spelled_as_in_python, others)):
+        forms = ["" if dtype == T.StringType() else TYPED for dtype in others]
+        return _category_counts(narrow, label, spec.label), partial(precounted.from_category_counts, forms=forms)
     if len(spec.gaussian) == len(others) <= _MOST_GAUSSIANS:
         return _moments(narrow), precounted.from_moments
     return None
 
 
-def _category_counts(narrow: DataFrame) -> DataFrame:
+def _category_counts(narrow: DataFrame, label_type: T.DataType, label_name: str) -> DataFrame:
+    """One row for each label, column and value."""
     label, *others = narrow.columns
-    cells = f"posexplode(array({', '.join(f'string({name})' for name in others)}))"
-    return narrow.selectExpr(label, cells).groupBy(label, "pos", "col").count()
+    cells, width = f"posexplode(array({', '.join(f'string({name})' for name in others)}))", len(others)
+    if not isinstance(label_type, _SMALL_NUMBERS):
+        return narrow.selectExpr(label, cells).groupBy(label, "pos", "col").count()
+    # One integer for label and column saves a third of the time: Spark's quick hash table lets whole doubles collide.
+    number, (before, after) = F.col(label).cast("double"), unfit_label(label_name)
+    whole = (F.abs(number) <= LARGEST_DOUBLE) & (number == F.rint(number))
+    unfit = F.when(F.abs(number) < float("inf"), refusal(before, F.col(label).cast("string"), after))
+    base = F.when(whole, number.cast("long")).otherwise(F.coalesce(unfit, F.lit(_NO_LABEL))) * width
+    keyed = narrow.select(base.alias("base"), *others).selectExpr("base", cells).selectExpr("base + pos AS key", "col")
+    place = f"pmod(key, {width})"
+    decoded = f"cast(nullif((key - {place}) div {width}, {_NO_LABEL}) AS {label_type.simpleString()})"
+    return keyed.groupBy("key", "col").count().selectExpr(f"{decoded} AS label", f"{place} AS pos", "col", "count")
 
 
 def _moments(narrow: DataFrame) -> DataFrame:

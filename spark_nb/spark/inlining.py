@@ -7,7 +7,7 @@ core's tables; only the sums and the softmax are spelled out again.
 import json
 from collections.abc import Iterable, Mapping
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pyspark.sql import DataFrame
@@ -20,6 +20,23 @@ from spark_nb.spark.sizing import is_large
 
 _MOST_WEIGHTS = 60  # columns × classes; past this the UDF is the faster
 _MOST_VALUES = 256
+# Spark compiles a stage into one method, and the JVM only interprets a method of over 8,000 bytes, which is several
+# times as slow. The rest of that room is for what the user does next.
+_MOST_CODE = 6500
+
+
+class _Code(NamedTuple):
+    """About how many bytes of JVM code each step takes, as measured on Spark 4.1."""
+
+    reading: int
+    sums: int
+    softmax: int
+
+    @classmethod
+    def of(cls, frame: DataFrame, model: Model) -> "_Code":
+        gaussians, categories, classes = len(model.spec.gaussian), len(model.spec.categorical), len(model.classes)
+        reading = 70 * len(frame.columns) + 150 * gaussians + 330 * categories
+        return cls(reading, classes * (30 * gaussians + 90 * categories), 450 * classes)
 
 
 def suits(frame: DataFrame, inputs: Inputs, model: Model) -> bool:
@@ -38,7 +55,9 @@ def suits(frame: DataFrame, inputs: Inputs, model: Model) -> bool:
     classes = len(model.classes)
     fits = classes > 1 and classes * len(types) <= _MOST_WEIGHTS and NullType() not in types.values()
     plain = model.thresholds is None and not model.calibration
-    return fits and plain and all(map(simple, model.parts)) and is_large(frame)
+    code = _Code.of(frame, model)
+    compiles = max(code.reading, code.reading // 2 + code.softmax) <= _MOST_CODE  # the stages before and after the sums
+    return fits and plain and compiles and all(map(simple, model.parts)) and is_large(frame)
 
 
 def with_scores(frame: DataFrame, inputs: Inputs, model: Model, struct: str) -> DataFrame:
@@ -47,18 +66,13 @@ def with_scores(frame: DataFrame, inputs: Inputs, model: Model, struct: str) -> 
     names = {name: quoted(field.name) for name, field in zip(*inputs, strict=True)}
     sums = [[_double(value)] for value in model.log_prior]
     for part in model.parts:
-        terms = (
-            _category(steps, part, names)
-            if part.cells.context.group.kind == "category"
-            else _gaussians(steps, part, names)
-        )
-        for by_class in terms:
+        terms_of = _category if part.cells.context.group.kind == "category" else _gaussians
+        for by_class in terms_of(steps, part, names):
             for total, term in zip(sums, by_class, strict=True):
                 total.append(term)
     steps.each([])
-    # Spark compiles a whole stage into one method, and the JVM only interprets a method of over 8,000 bytes.
-    # A lambda keeps the long sums out of the stage, so that their code is split.
-    sums[0].append(f"transform(array({next(iter(names.values()))}), cell -> 0D)[0]")
+    if sum(_Code.of(frame, model)) > _MOST_CODE:  # a lambda takes the sums out of the stage, and cuts it in two
+        sums[0].append(f"transform(array({next(iter(names.values()))}), cell -> 0D)[0]")
     joint = steps.each(" + ".join(total) for total in sums)
     (top,) = steps.each([f"greatest({', '.join(joint)})"])
     prior = model.log_prior - model.log_prior.max()

@@ -184,6 +184,7 @@ def test_a_label_that_the_model_lacks_counts_as_a_mistake():
         (SPAM, {"priors": {"spam": 1}}, "leaves out label 'ham'"),
         (SPAM, {"thresholds": [1, 1, 1]}, "3 values for 2 classes"),
         (SPAM | {"label": [0.5, 1, 2]}, {}, "0.5, which is not a whole number"),
+        (SPAM | {"label": [1e18, 1, 2]}, {}, "18, which is not a whole number of at most"),
         (SPAM | {"label": pa.nulls(3, pa.string())}, {}, "none of the input's 3 rows has a label"),
         (SPAM | {"label": [1, 2, 3]}, {"max_classes": 2}, "more than 2 distinct values.*--max-classes"),
         ({"text": ["a " * 600_000], "label": [0]}, {"max_document_mb": 1}, "1.1 MB.*--max-document-mb"),

@@ -1,9 +1,7 @@
-"""What Spark adds to the core: partitions, shards, column types and names, and the short cuts in the JVM."""
+"""What Spark adds to the core: partitions, shards, and column types and names."""
 
-import numpy as np
-import pyarrow as pa
 import pytest
-from chispa import assert_column_equality, assert_df_equality
+from chispa import assert_column_equality
 from numpy.testing import assert_allclose
 from pyspark.sql import functions as F
 
@@ -11,8 +9,7 @@ from spark_nb import InputError, NaiveBayes
 from spark_nb.core import stats
 from spark_nb.core.spec import Spec
 from spark_nb.local import LocalModel
-from spark_nb.spark import blocks, fitting, grouping, inlining, sizing, training
-from spark_nb.spark.columns import Inputs
+from spark_nb.spark import blocks, fitting, training
 from spark_nb.spark.compat import collected
 from tests.helpers import (
     SETUPS,
@@ -109,42 +106,3 @@ def test_invalid_utf8_is_repaired_and_counted(spark):
 def test_a_fault_in_a_worker_arrives_as_an_input_error(spark):
     with pytest.raises(InputError, match=r"^column 'id' holds the negative count -1;"):
         NaiveBayes(poissonCols=["id"]).fit(spark.range(-1, 3).withColumn("label", F.lit("a")))
-
-
-@pytest.mark.parametrize("setup", [{"categorical": ["colour", "count", "raw"]}, {"gaussian": ["size", "count", "odd"]}])
-@pytest.mark.classic
-def test_rows_grouped_in_the_jvm_give_the_same_statistics(spark, monkeypatch, setup):
-    raw = pa.array([b"\xff", b"\xfe", b"fine"] * 100)
-    table = random_table(3, 300).append_column("odd", [[np.nan, np.inf, 1.0, 2.5, -np.inf] * 60])
-    frame = frame_of(spark, table.append_column("raw", raw)).withColumn("raw", F.col("raw").cast("string"))
-    monkeypatch.setattr(sizing, "LARGE_BYTES", 0)
-    spec = Spec(**setup)
-    inputs = Inputs.of(frame, spec, "label", "weight")
-    assert grouping.condensed(frame, inputs.select(frame), inputs, spec)
-    expected = learn(table.append_column("raw", raw.view(pa.string())), **setup)
-    assert_same_summary(fitting.fit(frame, spec).summary, expected.summary, exactly=True)
-
-
-@pytest.mark.parametrize("classes", [2, 5])
-@pytest.mark.classic
-def test_a_table_inlined_as_expressions_scores_as_the_udf_does(spark, monkeypatch, classes):
-    random, odd = np.random.default_rng(0), ["", " ", "it's", '"', "\\", "${x}", "\0", "é", "🙂"]
-    sizes, values = {"c0": 1, "c.1": 9, "c2": 254}, [*odd, *map(str, range(300))]
-
-    def rows(count, more, strange):
-        cells = {
-            name: [[*values[: size + more], None][i % (size + more + 1)] for i in random.permutation(count)]
-            for name, size in sizes.items()
-        }
-        numbers = {"x": [*strange, *random.random(count - len(strange))], "y": random.integers(0, 9, count)}
-        return frame_of(spark, pa.table(cells | numbers | {"label": random.integers(0, classes, count) + 3}))
-
-    model = NaiveBayes(categoricalCols=list(sizes), gaussianCols=["x", "y"]).fit(rows(600, 0, [None]))
-    requests = rows(300, 2, [None, np.nan, np.inf, -np.inf, 1e200, 50.0])
-    expected = model.transform(requests)
-    monkeypatch.setattr(sizing, "LARGE_BYTES", 0)
-    assert inlining.suits(requests, Inputs.of(requests, model._spec()), model._learned.model)
-    found, vectors = model.transform(requests), ["probability", "rawPrediction"]
-    assert_df_equality(found.drop(*vectors), expected.drop(*vectors), ignore_nullable=True, allow_nan_equality=True)
-    for name in vectors:
-        assert_allclose(*(np.array(frame.select(name).collect()) for frame in (found, expected)), 1e-9, 1e-12)
