@@ -27,7 +27,7 @@ _MOST_CATEGORIES = 1000  # so that label × columns fits in 63 bits
 _MOST_GAUSSIANS = 12  # each takes seven fields of state, and Spark generates no code past 100 fields
 
 
-def condensed(frame: DataFrame, narrow: DataFrame, inputs: Inputs, spec: Spec) -> tuple[DataFrame, Summarise] | None:
+def condensed(frame: DataFrame, inputs: Inputs, spec: Spec) -> tuple[DataFrame, Summarise] | None:
     """Grouped rows, and the function that reads them. None unless all columns are of one simple kind."""
     label, *others = (field.dataType for field in inputs.fields)
     collated = isinstance(label, T.StringType) and label != T.StringType()
@@ -35,9 +35,9 @@ def condensed(frame: DataFrame, narrow: DataFrame, inputs: Inputs, spec: Spec) -
         return None
     if len(spec.categorical) == len(others) <= _MOST_CATEGORIES and all(map(spelled_as_in_python, others)):
         forms = ["" if dtype == T.StringType() else TYPED for dtype in others]
-        return _category_counts(narrow, label, spec.label), partial(precounted.from_category_counts, forms=forms)
+        return _category_counts(inputs.select(frame), label, spec.label), partial(precounted.from_category_counts, forms=forms)
     if len(spec.gaussian) == len(others) <= _MOST_GAUSSIANS:
-        return _moments(narrow), precounted.from_moments
+        return _moments(inputs.select(frame)), precounted.from_moments
     return None
 
 

@@ -49,11 +49,12 @@ def partial_blocks(
 ) -> tuple["RDD[Block]", str]:
     """Each partition's own statistics, and the label's type."""
     inputs, marks = Inputs.of(frame, spec, "label", "weight"), [] if held_out is None else [held_out]
-    rows, names = inputs.select(in_few_partitions(frame), *marks), inputs.names + [""] * len(marks)
     step, marking = _step(frame, spec), bool(marks)
-    if not marking and (condensed := grouping.condensed(frame, rows, inputs, spec)):
+    if not marking and (condensed := grouping.condensed(frame, inputs, spec)):
         rows, step = condensed
         names = rows.columns
+    else:
+        rows, names = inputs.select(in_few_partitions(frame), *marks), inputs.names + [""] * len(marks)
 
     def count_partition(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
         read = (folds.marked(table, spec) if marking else table for table in tables(batches, names))

@@ -26,7 +26,7 @@ def test_rows_grouped_in_the_jvm_give_the_same_statistics(spark, monkeypatch, se
     monkeypatch.setattr(sizing, "LARGE_BYTES", 0)
     spec = Spec(**setup)
     inputs = Inputs.of(frame, spec, "label", "weight")
-    assert grouping.condensed(frame, inputs.select(frame), inputs, spec)
+    assert grouping.condensed(frame, inputs, spec)
     expected = learn(table.append_column("raw", raw.view(pa.string())), **setup)
     assert_same_summary(fitting.fit(frame, spec).summary, expected.summary, exactly=True)
 

@@ -6,6 +6,7 @@ from spark_nb.core.arrays import Ints, Keys, run_starts
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 / φ: multiplying by it spreads keys over the top bits
 _SLOTS_PER_KEY = 4  # nine look-ups in ten then end at the first slot
+_SMALL = 1 << 20  # up to this many keys it grows fourfold, as each growth places all of them anew
 
 
 class KeyIndex:
@@ -48,7 +49,8 @@ class KeyIndex:
     def _append(self, fresh: Keys) -> None:
         if self.size + len(fresh) > len(self._keys):
             known = self.keys[1:]
-            self._allocate(1 << (self.size + len(fresh)).bit_length())
+            doubled = 1 << (self.size + len(fresh)).bit_length()
+            self._allocate(max(doubled, min(2 * doubled, _SMALL)))
             self.size = 1
             self._append(known)
         ids = np.arange(self.size, self.size + len(fresh), dtype=np.int32)
