@@ -21,7 +21,7 @@ from spark_nb.core.stats import Counts, Tally
 from spark_nb.core.summary import CLASSES, Summary
 from spark_nb.errors import InputError, NoRows
 
-_SCORES_AT_ONCE = 1 << 21  # rows × classes
+_SCORES_AT_ONCE = 1 << 19  # rows × classes
 _CACHED_TERMS = 1 << 16  # a larger vocabulary outgrows the processor's cache
 _DECISION = ("label", "weight", "priors", "prior_smoothing", "thresholds")  # these leave the table as it is
 

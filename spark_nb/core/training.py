@@ -23,7 +23,7 @@ from spark_nb.core.stats import Counts, Moments, Statistic, Tally
 from spark_nb.core.summary import CLASSES, TALLY, Summary
 
 FLUSH_BYTES = 192 * MB  # a partition hands its state on at this size, so a worker's memory has a bound
-_SORTED_AT_ONCE = 1 << 21  # keys, shared among the counted columns
+_SORTED_AT_ONCE = 3_900_000  # keys, shared among the counted columns: just under the 32 MB that malloc will reuse
 
 
 def summarise(tables: Iterable[pa.Table], spec: Spec, first: Summary | None = None) -> Iterator[tuple[str, Statistic]]:

@@ -35,7 +35,9 @@ def condensed(frame: DataFrame, inputs: Inputs, spec: Spec) -> tuple[DataFrame, 
         return None
     if len(spec.categorical) == len(others) <= _MOST_CATEGORIES and all(map(spelled_as_in_python, others)):
         forms = ["" if dtype == T.StringType() else TYPED for dtype in others]
-        return _category_counts(inputs.select(frame), label, spec.label), partial(precounted.from_category_counts, forms=forms)
+        return _category_counts(inputs.select(frame), label, spec.label), partial(
+            precounted.from_category_counts, forms=forms
+        )
     if len(spec.gaussian) == len(others) <= _MOST_GAUSSIANS:
         return _moments(inputs.select(frame)), precounted.from_moments
     return None

@@ -24,7 +24,10 @@ def table(counts: Counts, context: Context) -> TermTable:
     if alpha:
         # log(n + α) = log α + (log(n + α) − log α), and the bracket is 0 wherever n is.
         base = np.log(alpha) - np.log(total + alpha * size)
-        return TermTable(counts.terms, Weights(base, with_values(n, np.log(n.data + alpha) - np.log(alpha))))
+        extra = n.data + alpha
+        np.log(extra, out=extra)
+        extra -= np.log(alpha)
+        return TermTable(counts.terms, Weights(base, with_values(n, extra)))
     # A class that has seen nothing has 0 / 0, whose limit for small α is 1 / V.
     weights = Weights(-np.log(np.where(total > 0, total, size)), with_values(n, np.log(n.data)))
     return TermTable(counts.terms, weights, Weights((total > 0) * 1.0, with_values(n, -np.ones(n.nnz))))

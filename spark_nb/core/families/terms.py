@@ -12,6 +12,8 @@ from spark_nb.core.families.base import Context, Entries
 from spark_nb.core.families.weights import Weights
 from spark_nb.core.stats.counts import Counts, gathered
 
+_SUMMED_AT_ONCE = 1 << 18
+
 
 class Occurrences(NamedTuple):
     """Rows × terms. The term past the last stands for any vector slot that training saw only as 0."""
@@ -82,7 +84,11 @@ def presence(x: Entries) -> Entries:
 
 
 def by_class(x: csr_matrix) -> Floats:
-    return np.bincount(x.indices, x.data, x.shape[1]).astype(np.float64)
+    sums = np.zeros(x.shape[1])
+    for start in range(0, x.nnz, _SUMMED_AT_ONCE):  # bincount copies what it is given
+        cells = slice(start, start + _SUMMED_AT_ONCE)
+        sums += np.bincount(x.indices[cells], x.data[cells], len(sums))
+    return sums
 
 
 def by_term(x: csr_matrix) -> Floats:

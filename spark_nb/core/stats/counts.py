@@ -161,6 +161,10 @@ def grown(matrix: csr_matrix, rows: int, columns: int) -> csr_matrix:
 
 def gathered(matrix: csr_matrix, places: Ints, rows: int) -> csr_matrix:
     """Each row added to the row of the result that `places` names."""
+    sources = np.full(rows, len(places))
+    sources[places] = np.arange(len(places))
+    if np.count_nonzero(sources < len(places)) == len(places):  # no two rows meet, so they only move
+        return grown(matrix, len(places) + 1, matrix.shape[1])[sources]
     ones = np.ones(len(places), matrix.dtype), (places, np.arange(len(places), dtype=np.int32))
     return csr_matrix(ones, shape=(rows, len(places))) @ matrix
 
