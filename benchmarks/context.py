@@ -20,11 +20,12 @@ from benchmarks.speed import hashing
 from spark_nb import NaiveBayes
 from spark_nb.core.spec import MB, Spec
 from spark_nb.spark import training
+from spark_nb.spark.sharding import Sharding
 
 
 def sizes(frame: DataFrame) -> None:
     spec = Spec(text=("text",))
-    blocks = training.partial_blocks(frame, spec, training.sharding_for(frame, spec))[0]
+    blocks = training.partial_blocks(frame, spec, Sharding.for_rows(frame, spec))[0]
     shuffled = blocks.map(lambda block: len(block.block)).sum()
     model = NaiveBayes(textCols=["text"]).fit(frame)._learned
     print(f"shuffled: {shuffled / MB:.0f} MB from {blocks.getNumPartitions()} tasks")

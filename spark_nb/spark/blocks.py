@@ -1,10 +1,9 @@
 """Statistics spread over the executors as blocks: how they merge, are pruned and reach the driver."""
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, NamedTuple
-from zlib import crc32
 
 import numpy as np
 import pyarrow.compute as pc
@@ -19,31 +18,11 @@ from spark_nb.core.spec import MB, Spec
 from spark_nb.core.stats.omitted import Omitted
 from spark_nb.core.summary import Summary
 from spark_nb.core.text.spelling import TYPED, respelled
+from spark_nb.spark.sharding import Sharding, task_of
 from spark_nb.spark.workers import lightly
 from spark_nb.store.format import Block
 
 _PILE_BYTES = 16 * MB
-
-
-class Sharding(NamedTuple):
-    """Vocabularies are split by a hash of the term. The other statistics are small, and stay whole."""
-
-    split_keys: frozenset[str]
-    shards: int
-
-    @classmethod
-    def of(cls, spec: Spec, shards: int) -> "Sharding":
-        split = (group for group in spec.groups if group.kind in ("text", "vector") and group.family != "gaussian")
-        keys = frozenset(group.key for group in split)
-        return cls(keys, shards if keys else min(shards, len(spec.groups)))
-
-    def count(self, key: str) -> int:
-        return self.shards if key in self.split_keys else 1
-
-    def blocks(self, key: str, statistic: Any) -> Iterator[Block]:
-        count = self.count(key)
-        for shard, part in statistic.shards(count) if count > 1 else [(0, statistic)]:
-            yield Block(key, shard, count, stats.pack(part))
 
 
 class Sized(NamedTuple):
@@ -76,10 +55,6 @@ def _merged(pile: list[bytes]) -> Any:
     return stats.merge([stats.unpack(block) for block in pile])
 
 
-def _partition(key: tuple[str, int]) -> int:
-    return crc32(key[0].encode()) + key[1]
-
-
 class Blocks(ExitStack):
     """Merged statistics, one block for each key and shard. Close it to free the executors' copies."""
 
@@ -98,7 +73,7 @@ class Blocks(ExitStack):
             return Sized(Block(key, shard, sharding.count(key), data), merged.table_bytes)
 
         keyed = parts.mapPartitions(lightly).map(lambda block: ((block.key, block.shard), [block.block]))
-        piles = keyed.reduceByKey(combine, sharding.shards, _partition)
+        piles = keyed.reduceByKey(combine, sharding.tasks, task_of)
         return cls(piles.mapPartitions(lightly).map(finish), spec, label_type, sharding)
 
     def persist(self) -> None:
@@ -149,7 +124,7 @@ class Blocks(ExitStack):
         theirs = requests.rdd.filter(lambda sized: sized.block.key in keys).map(
             lambda sized: (sized.block[:2], {False: sized})
         )
-        pairs = ours.union(theirs).reduceByKey(operator.or_, self.sharding.shards, _partition).map(lambda item: item[1])
+        pairs = ours.union(theirs).reduceByKey(operator.or_, self.sharding.tasks, task_of).map(lambda item: item[1])
         return self._collect_or_refuse(pairs.filter(lambda pair: True in pair).map(restrict))
 
     def _collect_or_refuse(self, rdd: "RDD[Sized]") -> Summary:

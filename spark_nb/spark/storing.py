@@ -13,9 +13,10 @@ from spark_nb.core.knowledge import Knowledge
 from spark_nb.core.lineage import Lineage
 from spark_nb.errors import InputError
 from spark_nb.spark import compat
-from spark_nb.spark.blocks import Blocks, Sharding
+from spark_nb.spark.blocks import Blocks
 from spark_nb.spark.failures import input_errors
 from spark_nb.spark.files import executors_reach, literal
+from spark_nb.spark.sharding import Sharding
 from spark_nb.store import format
 from spark_nb.store.format import STATISTICS, Block
 from spark_nb.store.versions import Store, Version

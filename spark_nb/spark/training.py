@@ -14,19 +14,17 @@ from spark_nb.core.spec import Spec
 from spark_nb.core.summary import Summary
 from spark_nb.core.training import first_scan, summarise
 from spark_nb.spark import compat, grouping
-from spark_nb.spark.blocks import Blocks, Sharding
+from spark_nb.spark.blocks import Blocks
 from spark_nb.spark.columns import Inputs
-from spark_nb.spark.sizing import in_few_partitions, tasks_for
+from spark_nb.spark.sharding import Sharding
+from spark_nb.spark.sizing import in_few_partitions
 from spark_nb.spark.workers import tables
 from spark_nb.store.format import Block
-
-_UNKNOWN_SIZE_SHARDS = 32
-_MOST_SHARDS = 512
 
 
 def count(frame: DataFrame, spec: Spec, sharding: Sharding | None = None, held_out: Column | None = None) -> Blocks:
     """The merged statistics of labelled rows. With `held_out`, their classes are marked, as in `folds.marked`."""
-    sharding = sharding or sharding_for(frame, spec)
+    sharding = sharding or Sharding.for_rows(frame, spec)
     parts, label_type = partial_blocks(frame, spec, sharding, held_out)
     return Blocks.merging(parts, spec, label_type, sharding)
 
@@ -38,10 +36,6 @@ def needed_for(examples: DataFrame, requests: DataFrame, spec: Spec) -> Summary:
     listing = replace(spec, weight=None, term_weight="count", min_df=None, vocab_size=None)
     with count(examples, spec) as blocks, count(unlabelled, listing, blocks.sharding) as wanted:
         return blocks.collect_for(wanted)
-
-
-def sharding_for(frame: DataFrame, spec: Spec, at_least: int = 1) -> Sharding:
-    return Sharding.of(spec, min(max(tasks_for(frame) or _UNKNOWN_SIZE_SHARDS, at_least), _MOST_SHARDS))
 
 
 def partial_blocks(

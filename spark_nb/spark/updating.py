@@ -13,9 +13,10 @@ from spark_nb.core.knowledge import Knowledge
 from spark_nb.core.lineage import Lineage
 from spark_nb.core.spec import MB, Spec
 from spark_nb.spark import storing, training
-from spark_nb.spark.blocks import Blocks, Sharding
+from spark_nb.spark.blocks import Blocks
 from spark_nb.spark.columns import Inputs, quoted
 from spark_nb.spark.failures import input_errors, strictly
+from spark_nb.spark.sharding import Sharding
 from spark_nb.store.format import STATISTICS, Manifest, shards_for
 from spark_nb.store.versions import Overtaken, Store, Version
 
@@ -49,7 +50,7 @@ def update(
 
 
 def summed(spark: SparkSession, versions: Sequence[Version], spec: Spec) -> Blocks:
-    sharding = Sharding.of(spec, _shards(versions))
+    sharding = Sharding.of(spec, shards := _shards(versions), tasks=shards)
     label_type = adding.common_label_type([version.manifest.label_type for version in versions])
     parts = reduce(lambda a, b: a.union(b), (storing.stored_blocks(spark, one, sharding) for one in versions))
     return Blocks.merging(parts, spec, label_type, sharding)
@@ -87,7 +88,7 @@ def _add(
             approve_news(knowledge)
             store.add(knowledge, action, head)
             return knowledge, facts
-    spark, sharding = frame.sparkSession, training.sharding_for(frame, spec, _shards([version]))
+    spark, sharding = frame.sparkSession, Sharding.for_rows(frame, spec, _shards([version]))
     stored = storing.stored_blocks(spark, version, sharding, decay)
     parts = training.partial_blocks(frame, spec, sharding)[0].union(stored)
     with Blocks.merging(parts, spec, label_type, sharding) as blocks:

@@ -11,6 +11,7 @@ from spark_nb.core.spec import Spec
 from spark_nb.local import LocalModel
 from spark_nb.spark import blocks, fitting, training
 from spark_nb.spark.compat import collected
+from spark_nb.spark.sharding import Sharding
 from tests.helpers import (
     SETUPS,
     assert_same_statistic,
@@ -54,7 +55,7 @@ def test_a_pile_of_blocks_is_merged_before_it_grows_long():
 @pytest.mark.parametrize("pruning", [{"min_df": 0.05}, {"vocab_size": 40, "min_df": 2}])
 def test_pruning_on_the_executors_equals_pruning_in_one_process(spark, pruning):
     table, setup = random_table(2, 200), {"text": ["text", "tokens"], "ngrams": 2, **pruning}
-    with training.count(frame_of(spark, table), Spec(**setup)) as merged:
+    with training.count(frame_of(spark, table), spec := Spec(**setup), Sharding.of(spec, 7, 2)) as merged:
         assert_same_summary(merged.collect_pruned(), learn(table, **setup).kept, exactly=True)
 
 
