@@ -13,6 +13,7 @@ import numpy as np
 from pyspark.sql import DataFrame
 from pyspark.sql.types import NullType, StringType
 
+from spark_nb.core.arrays import Ints
 from spark_nb.core.model import Model, Part
 from spark_nb.core.posterior import FLOOR, TIE
 from spark_nb.spark.columns import Inputs, quoted, spelled_as_in_python
@@ -65,9 +66,12 @@ def with_scores(frame: DataFrame, inputs: Inputs, model: Model, struct: str) -> 
     steps, classes = _Steps(frame, struct), range(len(model.classes))
     names = {name: quoted(field.name) for name, field in zip(*inputs, strict=True)}
     sums = [[_double(value)] for value in model.log_prior]
-    for part in model.parts:
-        terms_of = _category if part.cells.context.group.kind == "category" else _gaussians
-        for by_class in terms_of(steps, part, names):
+    categories = [part for part in model.parts if part.cells.terms is not None]
+    for part, hashes in zip(categories, _hashes(frame, categories), strict=True):
+        for total, term in zip(sums[1:], _category(steps, part, names, hashes), strict=True):
+            total.append(term)
+    for part in (part for part in model.parts if part.cells.terms is None):
+        for by_class in _gaussians(steps, part, names):
             for total, term in zip(sums, by_class, strict=True):
                 total.append(term)
     steps.each([])
@@ -129,11 +133,19 @@ def _gaussians(steps: _Steps, part: Part, names: Mapping[str, str]) -> Iterable[
         ]
 
 
-def _category(steps: _Steps, part: Part, names: Mapping[str, str]) -> Iterable[list[str]]:
-    """A value's row is found through a collision-free hash table and one exact comparison."""
+def _hashes(frame: DataFrame, parts: list[Part]) -> list[Ints]:
+    """What the JVM makes of each part's values, asked in one query."""
+    arrays = [f"transform({_array(part.table.terms.to_pylist(), 'string')}, text -> xxhash64(text))" for part in parts]
+    found = frame.sparkSession.sql(f"SELECT {', '.join(arrays)} FROM VALUES (0)").collect()[0] if parts else ()
+    return [np.array(hashes, np.int64) for hashes in found]
+
+
+def _category(steps: _Steps, part: Part, names: Mapping[str, str], hashes: Ints) -> list[str]:
+    """For each class but the first, its weight less the first's, which leaves the probabilities as they are.
+
+    A value's row is found through a collision-free hash table and one exact comparison.
+    """
     values, cell = part.table.terms.to_pylist(), f"string({names[part.cells.context.group.columns[0]]})"
-    hashing = f"SELECT transform({_array(values, 'string')}, value -> xxhash64(value)) FROM VALUES (0)"
-    hashes = np.array(steps.frame.sparkSession.sql(hashing).collect()[0][0], np.int64)
     shift, mask = next(
         (shift, 2**bits - 1)
         for bits in count(1)
@@ -145,7 +157,8 @@ def _category(steps: _Steps, part: Part, names: Mapping[str, str]) -> Iterable[l
     number = f"{_array(slots.tolist(), 'int')}[int(shiftright(xxhash64({cell}), {shift}) & {mask})]"
     row = steps.name(f"coalesce(({number} + 1) * int({_array(values, 'string')}[{number}] <=> {cell}), 0)")
     weights = part.table.weights.by_term()[:-1]
-    yield [f"{_array([0.0, *by_value], 'double')}[{row}]" for by_value in weights.T.tolist()]
+    gaps = weights[:, 1:] - weights[:, :1]
+    return [f"{_array([0.0, *by_value], 'double')}[{row}]" for by_value in gaps.T.tolist()]
 
 
 def _squared(sql: str) -> str:
