@@ -76,6 +76,9 @@ class Peaks(NamedTuple):
     worker: int
     jvm: int
 
+    def __str__(self) -> str:
+        return f"{self.driver} / {self.worker} / {self.jvm}"
+
 
 def watched(argv: Sequence[object]) -> tuple[float, Peaks, subprocess.CompletedProcess[str]]:
     """Run a command in a new process: its time, its memory and its outcome."""

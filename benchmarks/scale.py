@@ -14,6 +14,7 @@ WIDE = 2000
 CASES: dict[str, tuple[str, Callable[[], str], list[str]]] = {
     "zipf": ("Zipf text, 290 MB", data.zipf, TEXT),
     "tenfold": ("Ten times the rows", lambda: data.zipf(10), TEXT),
+    "large-partitions": ("The same in two partitions", lambda: data.zipf(10), TEXT),
     "classes": ("1,000 classes, 2 million terms", data.many_classes, TEXT),
     "min-df": ("20 million terms, `--min-df 2`", data.many_terms, [*TEXT, "--min-df", "2"]),
     "vocab-size": ("20 million terms, `--vocab-size 100000`", data.many_terms, [*TEXT, "--vocab-size", "100000"]),
@@ -28,18 +29,19 @@ CASES: dict[str, tuple[str, Callable[[], str], list[str]]] = {
         ["--gaussian", *(f"x{i}" for i in range(WIDE))],
     ),
 }
+CONF = {"large-partitions": ["--conf", "spark.sql.files.maxPartitionBytes=4g"]}
 
 
-def measure(title: str, path: str, flags: list[str], folder: Path) -> None:
-    shared = ["--input", path, "--model", folder / "model", "--report", folder / "report.json"]
+def measure(title: str, path: str, flags: list[str], conf: list[str], folder: Path) -> None:
+    shared = [*conf, "--input", path, "--model", folder / "model", "--report", folder / "report.json"]
     seconds, peaks, done = watched(command("train", *shared, *flags))
     if done.returncode == 2:
-        return print_row([title, f"refused after {seconds:.0f}", " / ".join(map(str, peaks)), "", "", ""])
+        return print_row([title, f"refused after {seconds:.0f}", peaks, "", "", ""])
     assert not done.returncode, done.stdout
     terms = sum(json.loads((folder / "report.json").read_text())["terms"].values())
     scoring, score_peaks, done = watched(command("score", *shared, "--output", folder / "out", "--keep", "label"))
     assert not done.returncode, done.stdout
-    print_row([title, seconds, " / ".join(map(str, peaks)), scoring, " / ".join(map(str, score_peaks)), f"{terms:,}"])
+    print_row([title, seconds, peaks, scoring, score_peaks, f"{terms:,}" if terms else ""])
 
 
 def main() -> None:
@@ -50,7 +52,7 @@ def main() -> None:
     for name in parser.parse_args().case:
         title, path, flags = CASES[name]
         with tempfile.TemporaryDirectory() as folder:
-            measure(title, path(), flags, Path(folder))
+            measure(title, path(), flags, CONF.get(name, []), Path(folder))
 
 
 if __name__ == "__main__":

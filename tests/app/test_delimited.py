@@ -37,10 +37,15 @@ def read(data, name="a.csv", roles=ROLES, **options):
         "\n\n" + CLEAN.replace("007\n", "007\n\n,,\n  \n") + ",,\n",
         'Export of "January", by text\nsep=,\n' + CLEAN,
         CLEAN.replace("007\n", "007,,\ntext,x,label\n"),
+        CLEAN.replace("007\n", '007\n\ufeff"Text", X ,LABEL\n'),
     ],
 )
 def test_a_file_as_people_save_it_reads_as_a_clean_one(data):
     assert read(data) == ROWS
+
+
+def test_a_lone_cell_that_equals_its_header_is_a_row():
+    assert read("text\na\ntext\n", roles={"text": "text"}) == [("a",), ("text",)]
 
 
 @pytest.mark.parametrize(("name", "pack"), [("a.csv.gz", gzip.compress), ("A.CSV.BZ2", bz2.compress)])

@@ -6,7 +6,6 @@ from spark_nb.store.files import LocalFiles
 from spark_nb.store.versions import Store
 from tests.helpers import assert_same_summary, learn, random_table
 
-pytestmark = pytest.mark.classic
 TABLES = [random_table(seed).select(["label", "text", "size"]).drop_null() for seed in range(4)]
 ESTIMATOR = {"textCols": ["text"], "gaussianCols": ["size"]}
 
@@ -17,14 +16,11 @@ def stream(spark, tmp_path):
         (tmp_path / "in").mkdir(exist_ok=True)
         for number in files:
             pq.write_table(TABLES[number], tmp_path / "in" / f"{number}.parquet")
-        reader = spark.readStream.schema("label string, text string, size double").option(
-            "maxFilesPerTrigger", per_batch
-        )
-        rows = reader.parquet(str(tmp_path / "in"))
+        reader = spark.readStream.schema("label string, text string, size double")
+        rows = reader.option("maxFilesPerTrigger", per_batch).parquet(str(tmp_path / "in"))
         writer = (rows.repartition(2) if shuffled else rows).writeStream.foreachBatch(function)
-        writer.option("checkpointLocation", str(tmp_path / checkpoint)).trigger(
-            availableNow=True
-        ).start().awaitTermination()
+        writer = writer.option("checkpointLocation", str(tmp_path / checkpoint))
+        writer.trigger(availableNow=True).start().awaitTermination()
 
     return run
 
@@ -50,6 +46,7 @@ def test_each_file_counts_once_across_restarts_and_checkpoints(stream, tmp_path)
     assert len(list((tmp_path / "model" / "versions").iterdir())) == 2
 
 
+@pytest.mark.classic
 def test_a_new_checkpoint_on_rows_of_unknown_origin_must_be_vouched_for(stream, tmp_path):
     stream([0], learn_into(tmp_path / "model", NaiveBayes(**ESTIMATOR)), "first", shuffled=True)
     (tmp_path / "in" / "0.parquet").unlink()

@@ -63,10 +63,11 @@ class DelimitedFile:
     def _checked(self, text: io.TextIOWrapper) -> Iterator[str]:
         number = 0
         try:
-            for number, line in enumerate(text, 1):
+            for line in text:
+                number += 1
                 if not line.isascii():
                     line.encode()  # fails on what decoding could not read
-                yield line.removeprefix("\ufeff") if number == 1 else line
+                yield line.removeprefix("\ufeff")  # joined files have one wherever a file began
         except UnicodeError:
             raise InputError(
                 f"line {max(number, 1)} of {self._name} is not in the encoding {self._dialect.encoding}; "
@@ -122,7 +123,7 @@ class DelimitedFile:
         line, size = self._skipped + 1, 0
         try:
             for row in reader:
-                if (text := "".join(row).strip()) and row != self._header:  # joined files repeat the header
+                if (text := "".join(row).strip()) and not self._is_header(row):
                     lines.append(line)
                     rows.append(row if len(row) == width else self._fitted(row, line))
                     size += len(text)
@@ -137,6 +138,11 @@ class DelimitedFile:
             ) from None
         if rows:
             yield lines, rows
+
+    def _is_header(self, row: list[str]) -> bool:
+        """Joined files repeat the header. In a file of one column, such a line may well be a row."""
+        first = len(row) > 1 and row[0].strip().casefold() == self._header[0].casefold()
+        return first and [cell.strip().casefold() for cell in row] == [name.casefold() for name in self._header]
 
     def _fitted(self, row: list[str], line: int) -> list[str]:
         width = len(self._header)
