@@ -10,10 +10,11 @@ import pyarrow as pa
 from spark_nb.core.arrays import Flags, Floats, Ints, whole
 from spark_nb.core.calibration import HeldOut
 from spark_nb.core.labels import Classes, check_class_count, read_labels
-from spark_nb.core.model import Model, frequent_first
+from spark_nb.core.model import Model
 from spark_nb.core.pruning import Cut
 from spark_nb.core.spec import MOST_CLASSES, Spec
 from spark_nb.core.stats import Counts, Tally
+from spark_nb.core.stats.joining import frequent_first
 from spark_nb.core.stats.omitted import Omitted
 from spark_nb.core.summary import TALLY, Summary
 from spark_nb.core.training import learn

@@ -7,8 +7,9 @@ import pyarrow.compute as pc
 from spark_nb.core.arrays import Floats
 from spark_nb.core.families.terms import amounts, by_term, without_gaps
 from spark_nb.core.knowledge import Knowledge
-from spark_nb.core.model import Part, contexts, frequent_first
+from spark_nb.core.model import Part, contexts
 from spark_nb.core.spec import MB, named
+from spark_nb.core.stats.joining import frequent_first
 from spark_nb.errors import InputError
 
 

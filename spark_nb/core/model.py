@@ -12,17 +12,16 @@ from spark_nb.core.calibration import Calibration
 from spark_nb.core.families import FAMILIES
 from spark_nb.core.families.base import Context
 from spark_nb.core.families.gaussian import overall_variance
-from spark_nb.core.families.terms import by_term
 from spark_nb.core.labels import check_class_count
 from spark_nb.core.posterior import Posterior
 from spark_nb.core.reading import Cells
 from spark_nb.core.spec import MB, SETTINGS, Spec, named
-from spark_nb.core.stats import Counts, Tally
+from spark_nb.core.stats import Tally
+from spark_nb.core.stats.joining import frequent_first
 from spark_nb.core.summary import CLASSES, Summary
 from spark_nb.errors import InputError, NoRows
 
 _SCORES_AT_ONCE = 1 << 19  # rows × classes
-_CACHED_TERMS = 1 << 16  # a larger vocabulary outgrows the processor's cache
 _DECISION = ("label", "weight", "priors", "prior_smoothing", "thresholds")  # these leave the table as it is
 
 
@@ -133,14 +132,6 @@ def contexts(spec: Spec, summary: Summary) -> Iterator[tuple[Any, Context]]:
     for group, statistic in statistics.items():
         omitted = summary.omitted.get(group.key)
         yield statistic, Context(spec, group, widest, omitted.aligned(classes) if omitted else None)
-
-
-def frequent_first(statistic: Any) -> Any:
-    """A large vocabulary in an order in which the terms that most look-ups hit lie together."""
-    if not isinstance(statistic, Counts) or len(statistic.terms) <= _CACHED_TERMS:
-        return statistic
-    rarity = -np.frexp(by_term(statistic.cells).real)[1].astype(np.int16)
-    return statistic if (rarity[1:] >= rarity[:-1]).all() else statistic.take(np.argsort(rarity, kind="stable"))
 
 
 def scoring_facts(tally: Tally) -> dict[str, Any]:

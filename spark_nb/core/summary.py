@@ -7,7 +7,7 @@ from typing import Any
 
 from spark_nb.core import stats
 from spark_nb.core.labels import Classes
-from spark_nb.core.stats import Counts, Statistic, Tally
+from spark_nb.core.stats import Statistic, Tally
 from spark_nb.core.stats.omitted import Omitted
 
 CLASSES, TALLY = "classes", "tally"  # the two keys beside those of `Spec.groups`
@@ -25,10 +25,9 @@ class Summary:
         return cls(label_type, {key: stats.merge(same) for key, same in _by_key(parts).items()})
 
     @classmethod
-    def of_shards(cls, label_type: str, shards: Iterable[tuple[str, Statistic]]) -> "Summary":
-        """From parts that are merged already, so that no term is in two of them."""
-        joined = {key: same[0] if len(same) == 1 else Counts.stack(same) for key, same in _by_key(shards).items()}
-        return cls(label_type, joined)
+    def of_blocks(cls, label_type: str, blocks: Iterable[tuple[str, bytes]]) -> "Summary":
+        """From parts that are merged already."""
+        return cls(label_type, {key: stats.unpack_shards(same) for key, same in _by_key(blocks).items()})
 
     @property
     def tally(self) -> Tally:
@@ -49,7 +48,7 @@ class Summary:
         return self.tally.facts(rows, ["missing_cells", "invalid_utf8_rows"])
 
 
-def _by_key(parts: Iterable[tuple[str, Statistic]]) -> dict[str, list[Any]]:
+def _by_key(parts: Iterable[tuple[str, Any]]) -> dict[str, list[Any]]:
     grouped = defaultdict(list)
     for key, part in parts:
         grouped[key].append(part)

@@ -12,10 +12,11 @@ from spark_nb.core.columns.categories import CategoryReader
 from spark_nb.core.columns.numbers import read_numbers, read_weights
 from spark_nb.core.columns.text import TextReader
 from spark_nb.core.columns.vectors import VectorReader
-from spark_nb.core.counting import MOST_ROWS, TermCounter
+from spark_nb.core.counting import TermCounter
 from spark_nb.core.families import FAMILIES
 from spark_nb.core.families.base import Context
 from spark_nb.core.labels import check_class_count, read_labels
+from spark_nb.core.piles import MOST_ROWS
 from spark_nb.core.pruning import pruned
 from spark_nb.core.reading import TfIdfReader
 from spark_nb.core.spec import MB, Group, Spec

@@ -147,7 +147,7 @@ class Blocks(ExitStack):
         arrived = [sized for _, sized in found if sized]
         if len(arrived) < len(found):
             arrived += rdd.filter(lambda sized: not small(sized)).collect()
-        summary = Summary.of_shards(self.label_type, ((sized.block.key, sized.statistic) for sized in arrived))
+        summary = Summary.of_blocks(self.label_type, ((sized.block.key, sized.block.block) for sized in arrived))
         for key in {sized.block.key for sized in arrived if sized.omitted}:
             summary.omitted[key] = Omitted.merge([s.omitted for s in arrived if s.omitted and s.block.key == key])
         return summary

@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from spark_nb.core import stats
 from spark_nb.core.clock import now
 from spark_nb.core.knowledge import Knowledge
 from spark_nb.core.spec import MB
@@ -56,9 +55,7 @@ class Version:
         return bool(self.manifest.files_in(STATISTICS))
 
     def summary(self, folder: str) -> Summary:
-        return Summary.of_shards(
-            self.manifest.label_type, ((b.key, stats.unpack(b.block)) for b in self.blocks(folder))
-        )
+        return Summary.of_blocks(self.manifest.label_type, ((block.key, block.block) for block in self.blocks(folder)))
 
     def knowledge(self, *, to_score: bool = False) -> Knowledge:
         """With the unpruned statistics, unless they are not needed or are past the size limit."""

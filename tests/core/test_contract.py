@@ -54,9 +54,10 @@ def test_merging_is_associative_and_commutative(setup, seed):
 
 
 @every_setup
-def test_flushing_and_chunking_change_nothing(setup, monkeypatch):
+@pytest.mark.parametrize("weight", [None, "weight"])
+def test_flushing_and_chunking_change_nothing(setup, weight, monkeypatch):
     table = random_table(1, 200)
-    expected = fit(table, weight="weight", **setup).predict_proba(REQUESTS)
+    expected = fit(table, weight=weight, **setup).predict_proba(REQUESTS)
     for module, name, value in [
         (text, "_CHUNK_BYTES", 50),
         (training, "_SORTED_AT_ONCE", 8),
@@ -65,7 +66,7 @@ def test_flushing_and_chunking_change_nothing(setup, monkeypatch):
         monkeypatch.setattr(module, name, value)
     for flush_at in (training.FLUSH_BYTES, 0):
         monkeypatch.setattr(training, "FLUSH_BYTES", flush_at)
-        assert_allclose(fit(table, weight="weight", **setup).predict_proba(REQUESTS), expected, rtol=1e-9)
+        assert_allclose(fit(table, weight=weight, **setup).predict_proba(REQUESTS), expected, rtol=1e-9)
 
 
 @every_setup

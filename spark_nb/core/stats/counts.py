@@ -61,13 +61,16 @@ class Counts:
         adding = csr_matrix((np.ones(len(taken)), (taken, places[taken])), shape=(len(places), len(classes)))
         return replace(self, classes=tuple(classes), cells=self.cells @ adding, rows=self.rows @ adding)
 
+    def places_in(self, classes: Sequence[str]) -> Ints:
+        """Where each of its classes stands among these."""
+        place = {label: i for i, label in enumerate(classes)}
+        return np.array([place[label] for label in self.classes], np.int32)
+
     def aligned(self, classes: Sequence[str]) -> "Counts":
         """The same counts over these classes, which include its own."""
         if tuple(classes) == self.classes:
             return self
-        place = {label: i for i, label in enumerate(classes)}
-        places = np.array([place[label] for label in self.classes], np.int32)
-        rows = np.zeros(len(classes))
+        places, rows = self.places_in(classes), np.zeros(len(classes))
         rows[places] = self.rows
         parts = (self.cells.data, places.take(self.cells.indices), self.cells.indptr)
         cells = csr_matrix(parts, shape=(len(self.terms), len(classes)))
@@ -137,15 +140,20 @@ class Counts:
         return pa.table({"term": self.terms, **columns}, metadata={"facts": json.dumps(facts)})
 
     @classmethod
-    def from_arrow(cls, table: pa.Table) -> "Counts":
+    def without_terms(cls, table: pa.Table) -> "Counts":
+        """All else that `to_arrow` wrote."""
         facts = json.loads(table.schema.metadata[b"facts"])
+        return replace(cls.of_rows(facts.pop("classes"), np.array(facts.pop("rows"), float)), **facts)
+
+    @classmethod
+    def from_arrow(cls, table: pa.Table) -> "Counts":
+        bare = cls.without_terms(table)
         terms, places, totals, documents = map(whole, table.columns)
         data = np.empty(len(places.values), np.complex128)
         data.real, data.imag = totals.values.to_numpy(), documents.values.to_numpy()
         offsets = places.offsets.to_numpy().copy() if len(terms) else np.zeros(1, np.int32)
         parts = (data, places.values.to_numpy().astype(np.int32), offsets)
-        cells = csr_matrix(parts, shape=(len(terms), len(facts["classes"])))
-        return cls(terms, tuple(facts.pop("classes")), cells, np.array(facts.pop("rows"), float), **facts)
+        return replace(bare, terms=terms, cells=csr_matrix(parts, shape=(len(terms), len(bare.classes))))
 
 
 def with_values(matrix: csr_matrix, values: NDArray[Any]) -> csr_matrix:

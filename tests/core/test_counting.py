@@ -1,0 +1,49 @@
+"""The steps that only large vocabularies reach: wide keys, and joining shards."""
+
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spark_nb.core import stats
+from spark_nb.core.columns.bag import Bag
+from spark_nb.core.piles import PlainPile
+from spark_nb.core.stats import Counts, joining
+from tests.helpers import assert_same_statistic, learn, random_table
+
+IDS = st.sampled_from([1, 2, 2**13 - 1, 2**14, 2**26, 2**28 - 1])  # on both sides of where keys outgrow 32 bits
+
+
+@given(
+    classes=st.sampled_from([1, 2, 5, 16, 65_536]),
+    bags=st.lists(st.lists(st.tuples(st.integers(-2, 2), st.lists(IDS, max_size=6)), min_size=1), min_size=1),
+)
+def test_a_pile_counts_occurrences_and_rows(classes, bags):
+    pile, totals, documents = PlainPile(classes), Counter(), Counter()
+    for rows in bags:
+        codes, lengths = np.array([code % classes for code, _ in rows]), [len(ids) for _, ids in rows]
+        ids = np.array([one for _, ids in rows for one in ids], np.int32)
+        pile.add(Bag(np.cumsum([0, *lengths]), ids, np.ones(len(rows), bool)), codes, None)
+        for code, terms in rows:
+            totals.update((term, code % classes) for term in terms)
+            documents.update((term, code % classes) for term in set(terms))
+    found = list(zip(*(part.tolist() for part in pile.sums()), strict=True))
+    assert found == [(*cell, totals[cell], documents[cell]) for cell in sorted(totals)]
+
+
+@pytest.mark.parametrize("weight", [None, "weight"])
+def test_shards_with_other_classes_and_types_join_in_falling_frequency(monkeypatch, weight):
+    monkeypatch.setattr(joining, "_CACHED_TERMS", 0)
+    others = pa.table({"text": ["only " * 70_000 + "here"], "label": ["zebra"], "weight": [0.25]})
+    one, other = (
+        learn(table, text=["text"], weight=weight).summary.statistics["text:text"]
+        for table in (random_table(0, 200), others)
+    )
+    shards = [other, one.scaled(0).take(np.zeros(0, int)), *(shard for _, shard in one.shards(5))]
+    found = stats.unpack_shards(list(map(stats.pack, shards)))
+    assert_same_statistic(found, Counts.merge([one, other]), exactly=True)
+    assert found.terms[0].as_py() == "only"
+    assert joining.frequent_first(found) is found
