@@ -1,4 +1,4 @@
-"""The steps that only large vocabularies reach: wide keys, and joining shards."""
+"""The steps that only large vocabularies reach: wide keys, crowded slots, joining shards, and large tables."""
 
 from collections import Counter
 
@@ -7,12 +7,16 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numpy.testing import assert_allclose
 
 from spark_nb.core import stats
 from spark_nb.core.columns.bag import Bag
+from spark_nb.core.families import weights
 from spark_nb.core.piles import PlainPile
 from spark_nb.core.stats import Counts, joining
-from tests.helpers import assert_same_statistic, learn, random_table
+from spark_nb.core.text import index
+from spark_nb.local import LocalModel
+from tests.helpers import SETUPS, assert_same_statistic, learn, random_table
 
 IDS = st.sampled_from([1, 2, 2**13 - 1, 2**14, 2**26, 2**28 - 1])  # on both sides of where keys outgrow 32 bits
 
@@ -47,3 +51,22 @@ def test_shards_with_other_classes_and_types_join_in_falling_frequency(monkeypat
     assert_same_statistic(found, Counts.merge([one, other]), exactly=True)
     assert found.terms[0].as_py() == "only"
     assert joining.frequent_first(found) is found
+
+
+@pytest.mark.parametrize("setup", ["mixed", "complement"])
+def test_a_table_too_large_for_the_cache_gives_the_same_scores(monkeypatch, setup):
+    model, requests = LocalModel(learn(random_table(0, 200), **SETUPS[setup])), random_table(1)
+    expected = model.predict_proba(requests)
+    monkeypatch.setattr(weights, "_CACHED_BYTES", 0)
+    assert_allclose(model.predict_proba(requests), expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("large", [0, 1 << 22])
+def test_keys_that_share_a_slot_or_a_tag_keep_their_own_ids(monkeypatch, large):
+    monkeypatch.setattr(index, "_LARGE", large)
+    mixed = [slot << 52 | tag for slot in (0, 1, 2, 4095) for tag in range(40)]
+    keys = np.array([value * pow(int(index.GOLDEN), -1, 2**64) % 2**64 for value in mixed], np.uint64)
+    table = index.KeyIndex()
+    ids = table.add(keys[::3])
+    assert table.keys[ids].tolist() == keys[::3].tolist()
+    assert table.find(keys).tolist() == [0 if place % 3 else ids[place // 3] for place in range(len(keys))]

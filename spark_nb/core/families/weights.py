@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_matrix
+from scipy.sparse import csc_matrix, csr_matrix
 
-from spark_nb.core.arrays import Floats, Ints, offsets_of
+from spark_nb.core.arrays import Floats, Ints, offsets_of, owners, run_starts
 from spark_nb.core.families.base import Entries
 
 _DENSE_FROM = 1 / 4  # a term that this share of the classes has seen is stored as a dense row
 _SMALL_TABLE = 1 << 20  # terms × classes, up to which every term is
 _SHORT_ROW = 256
+_CACHED_BYTES, _FEW_CLASSES = 32 << 20, 64  # past the first and within the second, a sum mostly waits for memory
 
 
 class Weights:
@@ -42,7 +43,10 @@ class Weights:
                     span = slice(*sparse.indptr[x.features[place] :][:2].tolist())
                     weights[place][sparse.indices[span]] += sparse.data[span]
             return x.values[None].dot(weights)
-        sums = csr_matrix((x.values, rows, x.rows.astype(np.int32)), shape=(count, len(dense))) @ dense
+        if dense.nbytes > _CACHED_BYTES and dense.shape[1] <= _FEW_CLASSES:
+            sums = _sum_by_term(x._replace(features=rows), dense)
+        else:
+            sums = csr_matrix((x.values, rows, x.rows.astype(np.int32)), shape=(count, len(dense))) @ dense
         if sparse is not None:
             rare = np.flatnonzero(rows == 0)
             parts = x.values[rare], x.features[rare], np.searchsorted(rare, x.rows)
@@ -77,6 +81,23 @@ class Weights:
         offsets = offsets_of(np.append(sizes * ~common, 0))
         sparse = csr_matrix((rare.data, rare.indices, offsets), shape=(len(sizes) + 1, classes)) if rare.nnz else None
         return np.append(np.cumsum(common) * common, 0).astype(np.int32), dense, sparse
+
+
+def _sum_by_term(x: Entries, dense: Floats) -> Floats:
+    """x @ dense, fetching each of its rows once, and in order."""
+    keys = x.features.astype(np.int64)
+    keys <<= 32
+    keys |= np.arange(len(keys))
+    keys.sort()
+    terms = keys >> 32
+    keys &= 2**32 - 1
+    starts = run_starts(terms)
+    parts = (
+        x.values.take(keys),
+        owners(x.rows).astype(np.int32).take(keys),
+        np.append(starts, len(keys)).astype(np.int32),
+    )
+    return csc_matrix(parts, shape=(len(x.rows) - 1, len(starts))) @ dense.take(terms.take(starts), axis=0)
 
 
 def _coded(values: Floats) -> tuple[Floats, Ints | None]:

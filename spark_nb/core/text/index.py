@@ -5,12 +5,16 @@ import numpy as np
 from spark_nb.core.arrays import Ints, Keys, run_starts
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 / φ: multiplying by it spreads keys over the top bits
-_SLOTS_PER_KEY = 4  # nine look-ups in ten then end at the first slot
 _SMALL = 1 << 20  # up to this many keys it grows fourfold, as each growth places all of them anew
+_LARGE = 1 << 22  # past this many it has two slots for each key; with four, nine look-ups in ten end at the first
 
 
 class KeyIndex:
-    """Open addressing with linear probing. Ids start at 1, and 0 stands for "absent"."""
+    """Open addressing with linear probing. Ids start at 1, and 0 stands for "absent".
+
+    No two keys have the same product with GOLDEN. Its top bits name a key's first slot, and the slot holds the
+    other bits, then a flag for "not in its first slot", then the id. So most look-ups read memory once.
+    """
 
     def __init__(self) -> None:
         self.size = 1
@@ -23,17 +27,15 @@ class KeyIndex:
 
     def find(self, keys: Keys) -> Ints:
         """The id of each key, or 0."""
-        slots = self._home(keys)
-        ids = self._slots.take(slots, mode="wrap")
-        pending = np.flatnonzero(self._keys.take(ids, mode="wrap") != keys)
-        pending = pending[ids[pending] != 0]
-        slots = slots[pending]
+        slots, tags = self._split(keys)
+        tags ^= self._slots.take(slots, mode="wrap")  # where a key is in its first slot, this leaves its id
+        ids, pending = tags.view(np.int64), (tags >= len(self._keys)).nonzero()[0]
+        slots, table = slots.take(pending), self._slots.view(np.int64)
         while len(pending):
-            slots += 1
-            found = self._slots.take(slots, mode="wrap")
+            found = table.take(slots, mode="wrap") & len(self._keys) - 1
             ids[pending] = found
-            other = np.flatnonzero((found != 0) & (self._keys.take(found) != keys[pending]))
-            pending, slots = pending[other], slots[other]
+            other = ((found != 0) & (self._keys.take(found) != keys.take(pending))).nonzero()[0]
+            pending, slots = pending.take(other), slots.take(other) + 1
         return ids
 
     def add(self, keys: Keys) -> Ints:
@@ -48,28 +50,29 @@ class KeyIndex:
 
     def _append(self, fresh: Keys) -> None:
         if self.size + len(fresh) > len(self._keys):
-            known = self.keys[1:]
-            doubled = 1 << (self.size + len(fresh)).bit_length()
+            known, doubled = self.keys[1:], 1 << (self.size + len(fresh)).bit_length()
             self._allocate(max(doubled, min(2 * doubled, _SMALL)))
             self.size = 1
             self._append(known)
-        ids = np.arange(self.size, self.size + len(fresh), dtype=np.int32)
+        slots, entries = self._split(fresh)
+        entries |= np.arange(self.size, self.size + len(fresh), dtype=np.uint64)
         self._keys[self.size : self.size + len(fresh)] = fresh
         self.size += len(fresh)
-        slots = self._home(fresh)
-        ids, slots = ids[::-1], slots[::-1]  # the last write wins, and earlier keys tend to be the frequent ones
-        while len(ids):
-            free = np.flatnonzero(self._slots[slots] == 0)
-            self._slots[slots[free]] = ids[free]  # of several keys that want one slot, one gets it
-            lost = np.flatnonzero(self._slots[slots] != ids)
-            ids, slots = ids[lost], (slots[lost] + 1) & (len(self._slots) - 1)
+        entries, slots = entries[::-1], slots[::-1]  # the last write wins, and earlier keys tend to be more frequent
+        while len(entries):
+            free = (self._slots[slots] == 0).nonzero()[0]
+            self._slots[slots[free]] = entries[free]  # of several keys that want one slot, one gets it
+            lost = (self._slots[slots] != entries).nonzero()[0]
+            entries, slots = entries[lost] | np.uint64(len(self._keys)), (slots[lost] + 1) & (len(self._slots) - 1)
 
     def _allocate(self, capacity: int) -> None:
         self._keys = np.zeros(capacity, np.uint64)
-        self._slots = np.zeros(capacity * _SLOTS_PER_KEY, np.int32)
-        self._shift = np.uint64(65 - len(self._slots).bit_length())
+        self._slots = np.zeros(capacity * (2 if capacity > _LARGE else 4), np.uint64)
 
-    def _home(self, keys: Keys) -> Ints:
+    def _split(self, keys: Keys) -> tuple[Ints, Keys]:
+        """Each key's first slot, and the rest of its bits, moved to the top."""
+        bits = len(self._slots).bit_length() - 1
         mixed = keys * GOLDEN
-        mixed >>= self._shift
-        return mixed.view(np.int64)
+        slots = mixed >> np.uint64(64 - bits)
+        mixed <<= np.uint64(bits)
+        return slots.view(np.int64), mixed
