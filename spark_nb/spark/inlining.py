@@ -23,7 +23,7 @@ _MOST_WEIGHTS = 60  # columns × classes; past this the UDF is the faster
 _MOST_VALUES = 256
 # Spark compiles a stage into one method, and the JVM only interprets a method of over 8,000 bytes, which is several
 # times as slow. The rest of that room is for what the user does next.
-_MOST_CODE = 6500
+_MOST_CODE = 7300
 
 
 class _Code(NamedTuple):
@@ -36,8 +36,9 @@ class _Code(NamedTuple):
     @classmethod
     def of(cls, frame: DataFrame, model: Model) -> "_Code":
         gaussians, categories, classes = len(model.spec.gaussian), len(model.spec.categorical), len(model.classes)
-        reading = 70 * len(frame.columns) + 150 * gaussians + 330 * categories
-        return cls(reading, classes * (30 * gaussians + 90 * categories), 450 * classes)
+        reading = 45 * len(frame.columns) + 220 * gaussians + 330 * categories
+        sums = 30 * gaussians * classes + 45 * categories * (classes - 1)
+        return cls(reading, sums, 250 * classes + 15 * classes**2)
 
 
 def suits(frame: DataFrame, inputs: Inputs, model: Model) -> bool:
@@ -57,7 +58,7 @@ def suits(frame: DataFrame, inputs: Inputs, model: Model) -> bool:
     fits = classes > 1 and classes * len(types) <= _MOST_WEIGHTS and NullType() not in types.values()
     plain = model.thresholds is None and not model.calibration
     code = _Code.of(frame, model)
-    compiles = max(code.reading, code.reading // 2 + code.softmax) <= _MOST_CODE  # the stages before and after the sums
+    compiles = max(code.reading, code.softmax) + 45 * len(frame.columns) <= _MOST_CODE  # before and after the sums
     return fits and plain and compiles and all(map(simple, model.parts)) and is_large(frame)
 
 
@@ -88,8 +89,8 @@ def with_scores(frame: DataFrame, inputs: Inputs, model: Model, struct: str) -> 
     if len(raw) == 2:
         raw = [f"{score} - ({raw[0]} + {raw[1]}) / 2" for score in raw]
     fields = {
-        "predictedLabel": f"{_array(model.classes.values, model.classes.type_name)}[{predicted}]",
-        "prediction": f"{_array(model.classes.as_doubles().tolist(), 'double')}[{predicted}]",
+        "predictedLabel": _item(model.classes.values, model.classes.type_name, predicted),
+        "prediction": _item(model.classes.as_doubles().tolist(), "double", predicted),
         "probability": "array(" + ", ".join(f"{one} / ({' + '.join(odds)})" for one in odds) + ")",
         "rawPrediction": f"array({', '.join(raw)})",
     }
@@ -154,11 +155,11 @@ def _category(steps: _Steps, part: Part, names: Mapping[str, str], hashes: Ints)
     )
     slots = np.zeros(mask + 1, int)
     slots[hashes >> shift & mask] = range(len(values))
-    number = f"{_array(slots.tolist(), 'int')}[int(shiftright(xxhash64({cell}), {shift}) & {mask})]"
-    row = steps.name(f"coalesce(({number} + 1) * int({_array(values, 'string')}[{number}] <=> {cell}), 0)")
+    number = _item(slots.tolist(), "int", f"int(shiftright(xxhash64({cell}), {shift}) & {mask})")
+    row = steps.name(f"coalesce(({number} + 1) * int({_item(values, 'string', number)} <=> {cell}), 0)")
     weights = part.table.weights.by_term()[:-1]
     gaps = weights[:, 1:] - weights[:, :1]
-    return [f"{_array([0.0, *by_value], 'double')}[{row}]" for by_value in gaps.T.tolist()]
+    return [f"get(array({', '.join(map(_double, [0, *by_value]))}), {row})" for by_value in gaps.T]
 
 
 def _squared(sql: str) -> str:
@@ -167,6 +168,10 @@ def _squared(sql: str) -> str:
 
 def _double(value: float) -> str:
     return f"{float(value)!r}D" if np.isfinite(value) else f"coalesce(double('{value}'), 0D)"  # typed as never null
+
+
+def _item(items: list[Any], item_type: str, place: str) -> str:
+    return f"get({_array(items, item_type)}, {place})"  # brackets would add the code for an error
 
 
 def _array(items: list[Any], item_type: str) -> str:

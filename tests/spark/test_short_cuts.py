@@ -74,7 +74,15 @@ def test_an_unfit_label_is_refused_when_grouped_in_the_jvm(spark, monkeypatch, l
 
 @pytest.mark.parametrize(
     ("gaussians", "categories", "classes", "others", "inlined"),
-    [(10, 0, 5, 5, True), (0, 10, 5, 20, True), (5, 0, 12, 0, True), (2, 0, 30, 0, False), (0, 30, 2, 0, False)],
+    [
+        (10, 0, 5, 5, True),
+        (0, 10, 5, 0, True),
+        (0, 10, 5, 30, True),
+        (0, 16, 2, 5, True),
+        (5, 0, 12, 0, True),
+        (2, 0, 30, 0, False),
+        (0, 30, 2, 0, False),
+    ],
 )
 def test_inlined_code_is_short_enough_to_be_compiled(
     spark, tmp_path, monkeypatch, gaussians, categories, classes, others, inlined

@@ -18,7 +18,7 @@ from spark_nb.core.text.tokenizer import Tokens
 from spark_nb.core.text.unicode import normalise, spaced
 from spark_nb.errors import InputError
 
-_CHUNK_BYTES = 1 << 19
+_CHUNK_BYTES = 1 << 20  # in training. Scoring takes twice as much, so that more occurrences share a row of the table
 _FIXED_AT_ONCE = 1 << 14
 
 
@@ -92,7 +92,7 @@ class TextReader:
                 f"column {self._name!r} holds a document of {largest / MB:.1f} MB, and the limit is {limit}; "
                 f"filter it out, or raise {named('max_document_mb')}"
             )
-        return slices(byte_offsets, _CHUNK_BYTES)
+        return slices(byte_offsets, _CHUNK_BYTES * (1 + self._fixed))
 
     def _register(self, terms: pa.Array) -> Ints:
         if self._spec.ngrams == 1:

@@ -6,12 +6,13 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csc_matrix, csr_matrix
 
-from spark_nb.core.arrays import Floats, Ints, offsets_of, owners, run_starts
+from spark_nb.core.arrays import Floats, Ints, offsets_of, owners, run_starts, slices
 from spark_nb.core.families.base import Entries
 
 _DENSE_FROM = 1 / 4  # a term that this share of the classes has seen is stored as a dense row
 _SMALL_TABLE = 1 << 20  # terms × classes, up to which every term is
 _SHORT_ROW = 256
+_LAID_OUT_AT_ONCE = 1 << 16  # cells, so that no copy of the whole table is made
 _CACHED_BYTES, _FEW_CLASSES = 32 << 20, 64  # past the first and within the second, a sum mostly waits for memory
 
 
@@ -64,22 +65,30 @@ class Weights:
 
     def by_term(self) -> Floats:
         """Terms × classes, dense, with the term past the last: only for a small table."""
-        return np.vstack([self._extra().toarray() + self._base, self._base])
+        return np.vstack([self._extra(slice(0, len(self._offsets) - 1)).toarray() + self._base, self._base])
 
-    def _extra(self) -> csr_matrix:
-        values = self._values if self._codes is None else self._values.take(self._codes)
-        return csr_matrix((values, self._classes, self._offsets), shape=(len(self._offsets) - 1, len(self._base)))
+    def _extra(self, terms: slice) -> csr_matrix:
+        offsets = self._offsets[terms.start : terms.stop + 1]
+        cells = slice(offsets[0], offsets[-1])
+        values = self._values[cells] if self._codes is None else self._values.take(self._codes[cells])
+        return csr_matrix(
+            (values, self._classes[cells], offsets - offsets[0]), shape=(len(offsets) - 1, len(self._base))
+        )
 
     def _lay_out(self) -> tuple[Ints, Floats, csr_matrix | None]:
         """Each term's dense row, the dense rows, and the other terms' extras. Row 0 is the base alone."""
-        extra, sizes, classes = self._extra(), np.diff(self._offsets), len(self._base)
+        sizes, classes = np.diff(self._offsets), len(self._base)
         common = sizes >= _DENSE_FROM * classes * (len(sizes) * classes > _SMALL_TABLE)
-        dense = np.zeros((common.sum() + 1, classes))
-        (extra if common.all() else extra[np.flatnonzero(common)]).toarray(out=dense[1:])
-        dense += self._base
-        rare = extra[np.flatnonzero(~common)]
-        offsets = offsets_of(np.append(sizes * ~common, 0))
-        sparse = csr_matrix((rare.data, rare.indices, offsets), shape=(len(sizes) + 1, classes)) if rare.nnz else None
+        dense, filled = np.empty((common.sum() + 1, classes)), 1
+        dense[0] = self._base
+        for terms in slices(self._offsets, _LAID_OUT_AT_ONCE):
+            rows = self._extra(terms)[np.flatnonzero(common[terms])].toarray()
+            np.add(rows, self._base, out=dense[filled : filled + len(rows)])
+            filled += len(rows)
+        rare = np.repeat(~common, sizes)
+        values = self._values[rare] if self._codes is None else self._values.take(self._codes[rare])
+        parts = values, self._classes[rare], offsets_of(np.append(sizes * ~common, 0))
+        sparse = csr_matrix(parts, shape=(len(sizes) + 1, classes)) if len(values) else None
         return np.append(np.cumsum(common) * common, 0).astype(np.int32), dense, sparse
 
 

@@ -27,7 +27,8 @@ def repaired(strings: pa.Array) -> tuple[pa.Array, Flags]:
     """Strings with U+FFFD in place of invalid UTF-8, and which of them had any."""
     raw = strings.cast(pa.large_binary())
     try:
-        return raw.cast(pa.large_string()), np.zeros(len(raw), bool)
+        plain = bytes_of(raw)[0].max(initial=0) < 0x80  # far quicker than the cast's check of each string
+        return raw.view(pa.large_string()) if plain else raw.cast(pa.large_string()), np.zeros(len(raw), bool)
     except pa.ArrowInvalid:
         texts = [cell if cell is None else cell.decode(errors="replace") for cell in raw.to_pylist()]
         clean = pa.array(texts, pa.large_string())
