@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 from spark_nb import InputError, NaiveBayes
 from spark_nb.core.spec import SETTINGS, Spec
 from spark_nb.local import LocalModel
-from spark_nb.spark import fitting, training
+from spark_nb.spark import fitting, sharding, training
 from tests.helpers import SETUPS, TICKETS, assert_same_summary, fit, frame_of, learn, probabilities, random_table
 
 TICKET_PARAMS = {"labelCol": "team", "textCols": ["subject"], "gaussianCols": ["order_value"]}
@@ -92,7 +92,7 @@ def test_the_search_reads_its_input_three_times(spark, tickets, monkeypatch):
     seen = spark.sparkContext.accumulator(0)
     rows = tickets.select("team", "subject")
     counted = spark.createDataFrame(rows.rdd.map(lambda row: seen.add(1) or row), rows.schema)
-    monkeypatch.setattr(training, "_UNKNOWN_SIZE_SHARDS", 2)
+    monkeypatch.setattr(sharding, "_UNKNOWN_SIZE_SHARDS", 2)
     NaiveBayes(labelCol="team", textCols=["subject"], tune=True).fit(counted)
     assert seen.value == 3 * 1500
 
