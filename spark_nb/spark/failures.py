@@ -47,7 +47,9 @@ def input_errors() -> Iterator[None]:
         if found := _UNREADABLE.search(text):
             cause = ": ".join(map(first_line, [found[1], *re.findall(r"^Caused by: (?:\w+\.)*(.*)", text, re.M)[-1:]]))
             fix = "check the files, and --format"
-            if "parquet.Vectorized" in text and "SchemaColumnConvert" not in text:  # it lacks some rare encodings
+            vectorized = "parquet.Vectorized" in text and "SchemaColumnConvert" not in text  # it lacks rare encodings
+            untold = "NO_HINT" in text and ".parquet" in text and "Caused by" not in text  # Connect sends no cause
+            if vectorized or untold:
                 fix = "if the file is sound, pass --conf spark.sql.parquet.enableVectorizedReader=false"
             raise InputError(f"Spark cannot read the input ({cause}); {fix}") from error
         if found := _BAD_VALUE.search(text):
