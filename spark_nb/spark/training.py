@@ -54,6 +54,7 @@ def partial_blocks(
         read = (folds.marked(table, spec) if marking else table for table in tables(batches, names))
         for key, statistic in step(read, spec):
             yield from sharding.blocks(key, statistic)
+            del statistic  # or it would be held while the rest of the partition is counted
 
     return compat.items(rows, count_partition), inputs.label_type
 
