@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_matrix
 
-from spark_nb.core.arrays import Floats, Ints, offsets_of
+from spark_nb.core.arrays import Floats, Ints
+from spark_nb.core.bands import Bands
 from spark_nb.core.columns.bag import Bag, Reader
 from spark_nb.core.piles import PlainPile, WeightedPile
-from spark_nb.core.stats.counts import Counts, grown
+from spark_nb.core.stats.counts import Counts
 from spark_nb.core.stats.tally import Tally
 
 _MOST_GROWTH = 4  # of a plain pile, where many occurrences fall into each cell
@@ -18,7 +18,7 @@ _MOST_GROWTH = 4  # of a plain pile, where many occurrences fall into each cell
 class TermCounter:
     def __init__(self, reader: Reader, term_weight: str, sort_at: int) -> None:
         self._reader, self._term_weight, self._sort_at = reader, term_weight, sort_at
-        self._cells = csr_matrix((0, 0), dtype=np.complex128)
+        self._bands = Bands()
         self._rows: Floats = np.zeros(0)
         self._pile: PlainPile | WeightedPile | None = None
         self._growth = 1.0
@@ -26,7 +26,7 @@ class TermCounter:
     @property
     def nbytes(self) -> int:
         """About what the counts and the term index take."""
-        return 20 * self._cells.nnz + 48 * self._reader.size
+        return 20 * self._bands.cells + 48 * self._reader.size
 
     def add(self, column: pa.Array, codes: Ints, weights: Floats | None, classes: int, tally: Tally) -> None:
         if classes > len(self._rows):
@@ -38,16 +38,13 @@ class TermCounter:
 
     def result(self, classes: Sequence[str]) -> Counts:
         self._settle()
-        cells, reader = self._cells, self._reader
-        seen = np.flatnonzero(np.diff(cells.indptr))  # some ids stand only for parts of terms
-        parts = (cells.data, cells.indices, np.append(cells.indptr[seen], cells.nnz))
-        cells = csr_matrix(parts, shape=(len(seen), len(classes)))
+        reader, (seen, cells) = self._reader, self._bands.emptied(len(classes))
         return Counts(reader.spell(seen), tuple(classes), cells, self._rows, reader.width, reader.form)
 
     def _hold(self, bag: Bag, codes: Ints, weights: Floats | None) -> None:
         classes = len(self._rows)
         self._rows += np.bincount(codes, bag.present * (1.0 if weights is None else weights), classes)
-        full = max(self._sort_at * self._growth, self._cells.nnz)  # each settling copies all cells
+        full = max(self._sort_at * self._growth, self._bands.cells)  # each settling copies all cells
         if self._pile and (self._pile.size >= full or not self._pile.has_room(bag, classes)):
             self._settle()
         if not self._pile:
@@ -59,12 +56,9 @@ class TermCounter:
         pile, self._pile = self._pile, None
         if not (pile and pile.size):
             return
-        terms, classes, totals, documents = pile.sums()
+        met = 0
+        for sums in pile.sums():
+            self._bands.add(sums, len(self._rows))
+            met += len(sums.terms)
         if isinstance(pile, PlainPile):
-            self._growth = min(pile.size / len(terms), _MOST_GROWTH)
-        data = np.empty(len(terms), np.complex128)
-        data.real, data.imag = totals, documents
-        shape = (self._reader.size, len(self._rows))
-        offsets = offsets_of(np.bincount(terms, minlength=shape[0])).astype(np.int32)
-        fresh = csr_matrix((data, classes.astype(np.int32, copy=False), offsets), shape=shape)
-        self._cells = grown(self._cells, *shape) + fresh if self._cells.nnz else fresh
+            self._growth = min(pile.size / met, _MOST_GROWTH)

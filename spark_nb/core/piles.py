@@ -1,24 +1,16 @@
 """Occurrences that wait to be counted. Each is one integer key, so that sorting them does the counting."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
 from spark_nb.core.arrays import Flags, Floats, Ints, run_lengths, run_starts
+from spark_nb.core.bands import Sums, by_band
 from spark_nb.core.columns.bag import Bag
 from spark_nb.core.weighting import lognorm
 
 _ROW_BITS, _CLASS_BITS = 19, 16
 MOST_ROWS = 1 << _ROW_BITS  # in one bag
-
-
-class Sums(NamedTuple):
-    """One entry for each term and class that met, in that order."""
-
-    terms: Ints
-    classes: Ints
-    totals: Floats | Ints
-    documents: Floats | Ints
 
 
 class PlainPile:
@@ -45,10 +37,13 @@ class PlainPile:
         self._keys.append(keys)
         self.size += len(keys)
 
-    def sums(self) -> Sums:
+    def sums(self) -> Iterator[Sums]:
         keys = np.concatenate(self._keys)
         self._keys.clear()
         keys.sort()
+        return (self._counted(keys[band]) for band in by_band(keys, self._class_bits + 1))
+
+    def _counted(self, keys: Ints) -> Sums:
         starts = run_starts(keys)
         distinct = keys.take(starts)
         firsts = np.flatnonzero((distinct & 1) == 0)  # a cell's repeats, if it has any, are the next run
@@ -83,7 +78,7 @@ class WeightedPile:
         self._rows += len(codes)
         self.size += len(keys)
 
-    def sums(self) -> Sums:
+    def sums(self) -> Iterator[Sums]:
         keys = np.concatenate(self._keys)
         amounts: Floats | Ints
         if self._values:
@@ -103,7 +98,8 @@ class WeightedPile:
         else:
             documents = run_lengths(starts, len(cells))
         cells = cells[starts]
-        return Sums(cells >> _CLASS_BITS, cells.astype(np.uint16), np.add.reduceat(amounts, starts), documents)
+        sums = (cells >> _CLASS_BITS, cells.astype(np.uint16), np.add.reduceat(amounts, starts), documents)
+        return (Sums._make(part[band] for part in sums) for band in by_band(cells, _CLASS_BITS))
 
 
 def _by_row(ids: Ints, lengths: Ints, id_bits: int) -> tuple[Ints, Flags]:

@@ -1,7 +1,7 @@
 """All that a model has learned: its statistics, by key. The log-table is derived from them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,7 +27,11 @@ class Summary:
     @classmethod
     def of_blocks(cls, label_type: str, blocks: Iterable[tuple[str, bytes]]) -> "Summary":
         """From parts that are merged already."""
-        return cls(label_type, {key: stats.unpack_shards(same) for key, same in _by_key(blocks).items()})
+
+        def order(classes: Sequence[str]) -> Sequence[str]:
+            return Classes(classes, label_type).texts
+
+        return cls(label_type, {key: stats.unpack_shards(same, order) for key, same in _by_key(blocks).items()})
 
     @property
     def tally(self) -> Tally:

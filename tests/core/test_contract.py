@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from spark_nb.core import stats, training
+from spark_nb.core import bands, stats, training
 from spark_nb.core.columns import text
 from spark_nb.core.families import FAMILIES
 from spark_nb.core.spec import Spec
@@ -60,6 +60,7 @@ def test_flushing_and_chunking_change_nothing(setup, weight, monkeypatch):
     expected = fit(table, weight=weight, **setup).predict_proba(REQUESTS)
     for module, name, value in [
         (text, "_CHUNK_BYTES", 50),
+        (bands, "_TERM_BITS", 2),
         (training, "_SORTED_AT_ONCE", 8),
         (training, "MOST_ROWS", 31),
     ]:

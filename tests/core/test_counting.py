@@ -1,6 +1,7 @@
 """The steps that only large vocabularies reach: wide keys, crowded slots, joining shards, and large tables."""
 
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -34,12 +35,13 @@ def test_a_pile_counts_occurrences_and_rows(classes, bags):
         for code, terms in rows:
             totals.update((term, code % classes) for term in terms)
             documents.update((term, code % classes) for term in set(terms))
-    found = list(zip(*(part.tolist() for part in pile.sums()), strict=True))
+    found = [cell for sums in pile.sums() for cell in zip(*sums, strict=True)]
     assert found == [(*cell, totals[cell], documents[cell]) for cell in sorted(totals)]
 
 
 @pytest.mark.parametrize("weight", [None, "weight"])
-def test_shards_with_other_classes_and_types_join_in_falling_frequency(monkeypatch, weight):
+@pytest.mark.parametrize("order", [sorted, partial(sorted, reverse=True)])
+def test_shards_with_other_classes_and_types_join_in_falling_frequency(monkeypatch, weight, order):
     monkeypatch.setattr(joining, "_CACHED_TERMS", 0)
     others = pa.table({"text": ["only " * 70_000 + "here"], "label": ["zebra"], "weight": [0.25]})
     one, other = (
@@ -47,8 +49,9 @@ def test_shards_with_other_classes_and_types_join_in_falling_frequency(monkeypat
         for table in (random_table(0, 200), others)
     )
     shards = [other, one.scaled(0).take(np.zeros(0, int)), *(shard for _, shard in one.shards(5))]
-    found = stats.unpack_shards(list(map(stats.pack, shards)))
-    assert_same_statistic(found, Counts.merge([one, other]), exactly=True)
+    found = stats.unpack_shards(list(map(stats.pack, shards)), order)
+    assert list(found.classes) == order(found.classes)
+    assert_same_statistic(found, Counts.merge([one, other]).aligned(found.classes), exactly=True)
     assert found.terms[0].as_py() == "only"
     assert joining.frequent_first(found) is found
 

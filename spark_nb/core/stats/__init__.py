@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from spark_nb.core.stats.counts import Counts
-from spark_nb.core.stats.joining import joined
+from spark_nb.core.stats.joining import Order, joined
 from spark_nb.core.stats.moments import Moments
 from spark_nb.core.stats.tally import Tally
 
@@ -35,6 +35,8 @@ def unpack(block: bytes) -> Any:
     return _KINDS[table.schema.metadata[b"kind"]].from_arrow(table)
 
 
-def unpack_shards(blocks: Sequence[bytes]) -> Any:
+def unpack_shards(blocks: Sequence[bytes], order: Order = sorted) -> Any:
     """One statistic from blocks that are merged already, so that no term is in two of them."""
-    return unpack(blocks[0]) if len(blocks) == 1 else joined([pa.ipc.open_stream(block).read_all() for block in blocks])
+    if len(blocks) == 1:
+        return unpack(blocks[0])
+    return joined([pa.ipc.open_stream(block).read_all() for block in blocks], order)

@@ -1,6 +1,6 @@
 """A vocabulary's shards as one statistic, in an order in which the terms that most look-ups hit lie together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from scipy.sparse import csr_matrix
 from spark_nb.core.arrays import Floats, Ints, offsets_of, whole
 from spark_nb.core.stats.counts import Counts
 
+Order = Callable[[Sequence[str]], Sequence[str]]  # sorts classes as the model will, which spares it a copy
 _CACHED_TERMS = 1 << 16  # a larger vocabulary outgrows the processor's cache
 
 
@@ -21,13 +22,14 @@ def frequent_first(statistic: Any) -> Any:
     return statistic if (rarity[1:] >= rarity[:-1]).all() else statistic.take(np.argsort(rarity, kind="stable"))
 
 
-def joined(shards: Sequence[pa.Table]) -> Counts:
+def joined(shards: Sequence[pa.Table], class_order: Order) -> Counts:
     """The same as stacking them and `frequent_first`, but each cell is written once, in a third of the memory."""
     terms = pa.concat_arrays([whole(shard["term"]) for shard in shards])
     if len(terms) <= _CACHED_TERMS:
         return Counts.stack(list(map(Counts.from_arrow, shards)))
     bare = [Counts.without_terms(shard) for shard in shards]
     joint = Counts.stack(bare)
+    joint = joint.aligned(class_order(joint.classes))
     totals = [whole(shard["total"]) for shard in shards]
     sizes = np.concatenate([lists.value_lengths().to_numpy() for lists in totals])
     order = np.argsort(np.concatenate([_rarity(_sums(lists)) for lists in totals]), kind="stable")
