@@ -35,7 +35,7 @@ def unpack(block: bytes) -> Any:
     return _KINDS[table.schema.metadata[b"kind"]].from_arrow(table)
 
 
-def unpack_shards(blocks: Sequence[bytes], order: Order = sorted) -> Any:
+def unpack_shards(blocks: Sequence[bytes], order: Order) -> Any:
     """One statistic from blocks that are merged already, so that no term is in two of them."""
     if len(blocks) == 1:
         return unpack(blocks[0])
