@@ -19,18 +19,18 @@ from benchmarks.harness import drain, machine, start_spark, timed
 from benchmarks.speed import hashing
 from spark_nb import NaiveBayes
 from spark_nb.core.spec import MB, Spec
-from spark_nb.spark import training
-from spark_nb.spark.sharding import Sharding
+from spark_nb.spark.training.aggregate import partial_blocks
+from spark_nb.spark.training.sharding import Sharding
 
 
 def sizes(frame: DataFrame) -> None:
     spec = Spec(text=("text",))
-    blocks = training.partial_blocks(frame, spec, Sharding.for_rows(frame, spec))[0]
+    blocks = partial_blocks(frame, spec, Sharding.for_rows(frame, spec))[0]
     shuffled = blocks.map(lambda block: len(block.block)).sum()
-    model = NaiveBayes(textCols=["text"]).fit(frame)._learned
+    model = NaiveBayes(textCols=["text"]).fit(frame)._state
     print(f"shuffled: {shuffled / MB:.0f} MB from {blocks.getNumPartitions()} tasks")
-    print(f"broadcast: {len(pickle.dumps(model.model)) / MB:.0f} MB")
-    print(f"non-zero counts: {model.summary.statistics['text:text'].cells.nnz:,}")
+    print(f"broadcast: {len(pickle.dumps(model.classifier)) / MB:.0f} MB")
+    print(f"non-zero counts: {model.stats.statistics['text:text'].matrix.nnz:,}")
 
 
 def explaining(frame: DataFrame) -> None:

@@ -35,8 +35,8 @@ def words(count: int) -> pa.Array:
     typical = 2.0 + 0.46 * np.log(rank + 1)
     lengths = np.clip(np.round(random.normal(typical, 0.36 * typical)), digits, 16).astype(int)
     letters = random.integers(0, 26, (count, 16), dtype=np.uint8)
-    for place in range(7):  # the rank in base 26 comes first, which makes repeats rare
-        letters[:, place] = np.where(place < digits, rank // 26**place % 26, letters[:, place])
+    for index in range(7):  # the rank in base 26 comes first, which makes repeats rare
+        letters[:, index] = np.where(index < digits, rank // 26**index % 26, letters[:, index])
     data = (letters + ord("a"))[np.arange(16) < lengths[:, None]]
     buffers = [None, pa.py_buffer(np.append(0, lengths.cumsum())), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.large_string(), count, buffers)

@@ -11,10 +11,10 @@ from sklearn.pipeline import make_pipeline
 from benchmarks import data
 from benchmarks.harness import print_header, print_row, timed
 from spark_nb import LocalModel
-from spark_nb.core.knowledge import Knowledge
-from spark_nb.core.lineage import Lineage
+from spark_nb.core.aggregation.partition import aggregate_table
+from spark_nb.core.model.metadata import TrainingMetadata
+from spark_nb.core.model.state import ModelState
 from spark_nb.core.spec import Spec
-from spark_nb.core.training import learn
 
 
 def main() -> None:
@@ -31,7 +31,7 @@ def main() -> None:
     )
     for name, copies in (("sms_spam", 50), ("banking77", 20), ("20news", 1)):
         (train, test), spec = data.public(name), Spec(text=("text",))
-        ours = LocalModel(Knowledge(spec, learn(train, spec, "string"), Lineage(())))
+        ours = LocalModel(ModelState(spec, aggregate_table(train, spec, "string"), TrainingMetadata(())))
         peer = make_pipeline(CountVectorizer(token_pattern=r"\w+"), MultinomialNB())
         peer.fit(train["text"].to_pylist(), train["label"].to_pylist())
         texts = test["text"].to_pylist()

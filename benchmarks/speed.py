@@ -110,8 +110,8 @@ def measure(spark: SparkSession, work: Work, repeats: int) -> list[dict[str, Any
     rows = []
     for peer in work.peers:
         row: dict[str, Any] = {"work": work.title, "peer": peer, "limit": median(limits)}
-        for place, phase in enumerate(("train", "score")):
-            ours, theirs = ([pair[place] for pair in times[name]] for name in ("ours", peer))
+        for index, phase in enumerate(("train", "score")):
+            ours, theirs = ([pair[index] for pair in times[name]] for name in ("ours", peer))
             ratio = median(slow / fast for slow, fast in zip(theirs, ours, strict=True))
             row[phase] = {"ours": median(ours), "mllib": median(theirs), "ratio": ratio}
         rows.append(row)

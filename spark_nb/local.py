@@ -11,29 +11,29 @@ from numpy.typing import NDArray
 
 from spark_nb.core.arrays import Floats
 from spark_nb.core.columns.schema import check_type, locate, roles
-from spark_nb.core.explanation import explained
-from spark_nb.core.knowledge import Knowledge
-from spark_nb.core.plain import PlainRows
-from spark_nb.core.posterior import Posterior
+from spark_nb.core.inspection.explanation import explain_rows
+from spark_nb.core.model.posterior import Posterior
+from spark_nb.core.model.single_row import SingleRowScorer
+from spark_nb.core.model.state import ModelState
 from spark_nb.core.stats import Tally
 from spark_nb.errors import InputError
-from spark_nb.store.files import LocalFiles, local_path
+from spark_nb.store.filesystem import LocalFiles, local_path
 from spark_nb.store.versions import Store
 
 
 def load(path: str | os.PathLike[str], version: str | None = None) -> "LocalModel":
     """The current version of a model folder on a local disk, or the version with this id."""
-    return LocalModel(Store(LocalFiles(), local_path(path)).open(version).knowledge(to_score=True))
+    return LocalModel(Store(LocalFiles(), local_path(path)).open(version).state(to_score=True))
 
 
 class LocalModel:
     """`rows` is an Arrow table, a pandas DataFrame or a list of dicts."""
 
-    def __init__(self, knowledge: Knowledge) -> None:
-        self._model = knowledge.model
-        self._roles = roles(knowledge.spec)
+    def __init__(self, state: ModelState) -> None:
+        self._model = state.classifier
+        self._roles = roles(state.spec)
         self._labels = self._model.classes.to_arrow().to_numpy(zero_copy_only=False)
-        self.model_id = knowledge.model_id
+        self.model_id = state.model_id
         self.classes = list(self._model.classes.values)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -53,12 +53,12 @@ class LocalModel:
 
     def explain(self, rows: Any, count: int = 5) -> list[list[dict[str, Any]]]:
         """For each row, the `count` weightiest features, the prior and the rest, as `score --explain` gives them."""
-        posteriors = explained(self._model, self._table(rows), Tally(), count)
+        posteriors = explain_rows(self._model, self._table(rows), Tally(), count)
         return [row for p in posteriors if p.explanation is not None for row in p.explanation.to_pylist()]
 
     @cached_property
-    def _plain(self) -> PlainRows:
-        return PlainRows(self._model)
+    def _plain(self) -> SingleRowScorer:
+        return SingleRowScorer(self._model)
 
     def _of_one_row(self, rows: Any) -> Posterior | None:
         one = type(rows) is list and len(rows) == 1 and type(rows[0]) is dict
@@ -85,13 +85,13 @@ class LocalModel:
 
 def _cells(rows: Any, wanted: list[str]) -> list[Any]:
     if isinstance(rows, pa.Table | pa.RecordBatch):
-        return [rows.column(place) for place in locate(wanted, rows.schema.names)]
+        return [rows.column(index) for index in locate(wanted, rows.schema.names)]
     if isinstance(rows, Sequence):
         if not all(isinstance(row, Mapping) for row in rows):
             raise InputError(f"each row must be a dict, such as {{{wanted[0]!r}: ...}}")
         keys = list(dict.fromkeys(key for row in rows for key in row))
-        return [[row.get(keys[place]) for row in rows] for place in locate(wanted, list(map(str, keys)))]
-    return [rows.iloc[:, place] for place in locate(wanted, list(map(str, rows.columns)))]
+        return [[row.get(keys[index]) for row in rows] for index in locate(wanted, list(map(str, keys)))]
+    return [rows.iloc[:, index] for index in locate(wanted, list(map(str, rows.columns)))]
 
 
 def _as_arrow(cells: Any, name: str) -> pa.Array | pa.ChunkedArray:

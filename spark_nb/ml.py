@@ -10,22 +10,27 @@ from pyspark.ml.base import _FitMultipleIterator
 from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable, MLReadable, MLWritable
 from pyspark.sql import DataFrame, SparkSession
 
-from spark_nb.core import adding, telling
-from spark_nb.core import model as core
-from spark_nb.core.knowledge import Knowledge
-from spark_nb.core.lineage import Lineage, batch_ids
-from spark_nb.core.metrics import WANTED_PRECISION
-from spark_nb.core.revising import counts_alike, lacks_statistics, revised
-from spark_nb.core.sampling import Generator
+from spark_nb.core.evaluation.metrics import WANTED_PRECISION
+from spark_nb.core.inspection.generate import RowGenerator
+from spark_nb.core.inspection.top_features import top_features
+from spark_nb.core.model.classifier import Classifier
+from spark_nb.core.model.merge import check_addable, check_decay, merge_states, update_state
+from spark_nb.core.model.metadata import TrainingMetadata, batch_ids
+from spark_nb.core.model.revise import counts_alike, lacks_statistics, revise_state
+from spark_nb.core.model.state import ModelState
 from spark_nb.core.spec import Spec, named
 from spark_nb.errors import InputError
-from spark_nb.spark import fitting, sampling, training, transforming, updating
-from spark_nb.spark.failures import input_errors
-from spark_nb.spark.like_mllib import LikeMLlib
-from spark_nb.spark.params import NaiveBayesParams
-from spark_nb.spark.persistence import ModelReader, ModelWriter
-from spark_nb.spark.scoring import Scorer
-from spark_nb.spark.streaming import StreamLearner
+from spark_nb.spark.errors import input_errors
+from spark_nb.spark.estimator.mllib_api import MLlibModelMixin
+from spark_nb.spark.estimator.params import NaiveBayesParams
+from spark_nb.spark.estimator.persistence import ModelReader, ModelWriter
+from spark_nb.spark.scoring.generate import generate_rows
+from spark_nb.spark.scoring.transform import label_slots, with_outputs
+from spark_nb.spark.scoring.udf import Scorer
+from spark_nb.spark.training.aggregate import aggregate, aggregate_for_requests
+from spark_nb.spark.training.fit import fit_state
+from spark_nb.spark.training.streaming import StreamLearner
+from spark_nb.spark.training.update import with_label_type
 
 
 class NaiveBayes(Estimator["NaiveBayesModel"], NaiveBayesParams, DefaultParamsReadable, DefaultParamsWritable):
@@ -37,22 +42,22 @@ class NaiveBayes(Estimator["NaiveBayesModel"], NaiveBayesParams, DefaultParamsRe
 
     def fitBatch(self, dataset: DataFrame, batchId: str | Sequence[str]) -> "NaiveBayesModel":
         """As `fit`, and names the batches that the rows cover, so that no update or merge counts them again."""
-        return self._model_of(fitting.fit(dataset, self._spec(), self._given(), batchId), dataset)
+        return self._model_of(fit_state(dataset, self._spec(), self._given(), batchId), dataset)
 
     def fitMultiple(self, dataset: DataFrame, paramMaps: Sequence[Any]) -> Iterator[tuple[int, "NaiveBayesModel"]]:
         """Settings that count the same things share one scan. Threads may share the iterator."""
         estimator, lock = self.copy(), threading.Lock()
-        counted: list[Knowledge] = []
+        counted: list[ModelState] = []
 
         def fit(index: int) -> NaiveBayesModel:
             one = estimator.copy(paramMaps[index])
             spec = one._spec()
             with lock:
-                if alike := [known for known in counted if known.complete and counts_alike(known.spec, spec)]:
-                    knowledge = revised(alike[0], spec)
+                if alike := [known for known in counted if known.has_unpruned and counts_alike(known.spec, spec)]:
+                    state = revise_state(alike[0], spec)
                 else:
-                    counted.append(knowledge := fitting.fit(dataset, spec, one._given()))
-            return one._model_of(knowledge, dataset, fold=True)
+                    counted.append(state := fit_state(dataset, spec, one._given()))
+            return one._model_of(state, dataset, fold=True)
 
         return _FitMultipleIterator(fit, len(paramMaps))
 
@@ -62,30 +67,30 @@ class NaiveBayes(Estimator["NaiveBayesModel"], NaiveBayesParams, DefaultParamsRe
         if spec.tune or spec.calibrate:
             raise InputError(f"classify cannot use {named('tune' if spec.tune else 'calibrate')}; use fit")
         with input_errors():
-            scorer = Scorer(core.Model(spec, training.needed_for(examples, requests, spec)))
-        return transforming.with_outputs(requests, scorer, spec, self._output_names())
+            scorer = Scorer(Classifier(spec, aggregate_for_requests(examples, requests, spec)))
+        return with_outputs(requests, scorer, spec, self._output_names())
 
     def _fit(self, dataset: DataFrame) -> "NaiveBayesModel":
-        return self._model_of(fitting.fit(dataset, self._spec(), self._given()), dataset)
+        return self._model_of(fit_state(dataset, self._spec(), self._given()), dataset)
 
-    def _model_of(self, knowledge: Knowledge, dataset: DataFrame, fold: bool = False) -> "NaiveBayesModel":
-        model = NaiveBayesModel(knowledge)._like(self)
-        model._slots = transforming.slots(dataset, knowledge.model, fold)
+    def _model_of(self, state: ModelState, dataset: DataFrame, fold: bool = False) -> "NaiveBayesModel":
+        model = NaiveBayesModel(state)._like(self)
+        model._slots = label_slots(dataset, state.classifier, fold)
         return model
 
 
-class NaiveBayesModel(Model, NaiveBayesParams, LikeMLlib, MLReadable["NaiveBayesModel"], MLWritable):
+class NaiveBayesModel(Model, NaiveBayesParams, MLlibModelMixin, MLReadable["NaiveBayesModel"], MLWritable):
     """A trained model. A parameter that is changed on it takes effect if that needs no data, or is refused."""
 
-    def __init__(self, knowledge: Knowledge) -> None:
+    def __init__(self, state: ModelState) -> None:
         super().__init__()
-        self._learned, self._scorer, self._slots = knowledge, Scorer(knowledge.model), 0
-        self._adopt(knowledge.spec)
+        self._state, self._scorer, self._slots = state, Scorer(state.classifier), 0
+        self._adopt(state.spec)
 
     @property
     def classes(self) -> list[Any]:
         """The labels in sorted order, which is the order of `probability`."""
-        values = self._scorer.model.classes.values
+        values = self._scorer.classifier.classes.values
         return list(map(type(values[0]), range(self._slots))) if self._slots else list(values)
 
     @property
@@ -95,51 +100,51 @@ class NaiveBayesModel(Model, NaiveBayesParams, LikeMLlib, MLReadable["NaiveBayes
     @property
     def summary(self) -> dict[str, Any]:
         """What training read and skipped, the batches that the model holds, and what tuning found."""
-        return self._learned.summary.facts | self._learned.lineage.facts | {"batches": self._learned.lineage.batches}
+        return self._state.stats.facts | self._state.metadata.facts | {"batches": self._state.metadata.batches}
 
     def evaluate(self, dataset: DataFrame, positive: Any = None, precision: float = WANTED_PRECISION) -> dict[str, Any]:
         """The figures that the `evaluate` command reports."""
-        model = self._model()
+        model = self._classifier()
         evaluation = self._scorer.evaluate(dataset, model.spec, model.classes.positive(positive))
-        return evaluation.facts(model, precision)
+        return evaluation.to_report(model, precision)
 
     def explain(self, dataset: DataFrame, count: int = 5) -> DataFrame:
         """As `transform`, and adds `explanation`: the `count` weightiest features, the prior and the rest."""
         if count < 1:
             raise InputError(f"explain needs a count of 1 or more, not {count}")
         names = self._output_names() | {"explanation": "explanation"}
-        spec = self._model().spec
-        return transforming.with_outputs(dataset, self._scorer, spec, names, self._slots, count)
+        spec = self._classifier().spec
+        return with_outputs(dataset, self._scorer, spec, names, self._slots, count)
 
     def tellingFeatures(self, count: int = 10) -> dict[Any, list[dict[str, Any]]]:
         """The terms and categories that tell most for each class."""
-        return dict(zip(self._model().classes.values, telling.telling_features(self._knowledge(), count), strict=True))
+        return dict(zip(self._classifier().classes.values, top_features(self._current_state(), count), strict=True))
 
     def sample(self, rows: int, label: Any = None, seed: int = 0) -> DataFrame:
         """Rows drawn from the model, or from one of its classes."""
-        only = None if label is None else self._model().classes.place(label, "sample")
-        return sampling.sample(SparkSession.active(), Generator(self._knowledge(), only), rows, seed)
+        only = None if label is None else self._classifier().classes.index_of(label, "sample")
+        return generate_rows(SparkSession.active(), RowGenerator(self._current_state(), only), rows, seed)
 
     def update(
         self, dataset: DataFrame, batchId: str | Sequence[str] | None = None, decay: float = 1.0
     ) -> "NaiveBayesModel":
         """A new model that has also learned these rows. If this one holds the batch already, it is returned."""
-        known, batches = self._knowledge(), batch_ids(batchId)
-        adding.check_decay(decay)
-        adding.check_addable(known.spec, "updated", known.complete)
-        if known.lineage.holds(batches):
+        known, batches = self._current_state(), batch_ids(batchId)
+        check_decay(decay)
+        check_addable(known.spec, "updated", known.has_unpruned)
+        if known.metadata.holds(batches):
             return self
-        frame = updating.with_label_type(dataset, known.spec, known.summary.label_type)
-        with input_errors(), training.count(frame, known.spec) as blocks:
-            news = blocks.knowledge(Lineage(batches))
-        if not news.complete:
+        frame = with_label_type(dataset, known.spec, known.stats.label_type)
+        with input_errors(), aggregate(frame, known.spec) as blocks:
+            pending = blocks.state(TrainingMetadata(batches))
+        if not pending.has_unpruned:
             raise lacks_statistics("updated")
-        return NaiveBayesModel(adding.updated(known, news.summary, batches, decay))._like(self)
+        return NaiveBayesModel(update_state(known, pending.stats, batches, decay))._like(self)
 
     def merge(self, *others: "NaiveBayesModel") -> "NaiveBayesModel":
         """A new model that has learned all that these have, under this one's parameters."""
-        models = {f"model {number}": model._knowledge() for number, model in enumerate((self, *others), 1)}
-        return NaiveBayesModel(adding.merged(models))._like(self)
+        models = {f"model {number}": model._current_state() for number, model in enumerate((self, *others), 1)}
+        return NaiveBayesModel(merge_states(models))._like(self)
 
     def write(self) -> ModelWriter:
         return ModelWriter(self)
@@ -154,29 +159,29 @@ class NaiveBayesModel(Model, NaiveBayesParams, LikeMLlib, MLReadable["NaiveBayes
         return ModelReader(cls, version).load(path)
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        spec = self._model().spec
-        return transforming.with_outputs(dataset, self._scorer, spec, self._output_names(), self._slots)
+        spec = self._classifier().spec
+        return with_outputs(dataset, self._scorer, spec, self._output_names(), self._slots)
 
     def _like(self, source: NaiveBayesParams) -> "NaiveBayesModel":
         """Take over the uid and the output columns, so that parameter maps made for the source apply here."""
         self._resetUid(source.uid)
         source._copyValues(self)
-        self._adopt(self._learned.spec)
+        self._adopt(self._state.spec)
         return self
 
-    def _knowledge(self) -> Knowledge:
+    def _current_state(self) -> ModelState:
         """What was learned, under the parameters as they are now."""
-        if (spec := self._model().spec) != self._learned.spec:
-            self._learned = revised(self._learned, spec)
-        return self._learned
+        if (spec := self._classifier().spec) != self._state.spec:
+            self._state = revise_state(self._state, spec)
+        return self._state
 
-    def _model(self) -> core.Model:
+    def _classifier(self) -> Classifier:
         """The table under the parameters as they are now, which `_scorer` then serves."""
         spec: Spec = self._spec()
-        if not self._scorer.model.serves(spec):
-            self._learned = revised(self._learned, spec)
-            self._scorer = Scorer(self._learned.model)
-        return self._scorer.model.deciding(spec)
+        if not self._scorer.classifier.same_table_as(spec):
+            self._state = revise_state(self._state, spec)
+            self._scorer = Scorer(self._state.classifier)
+        return self._scorer.classifier.with_decision_rule(spec)
 
 
 def learn_into(

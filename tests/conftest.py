@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from spark_nb.app import cli
 from spark_nb.app.java import use_suitable_java
-from spark_nb.store.files import LocalFiles
+from spark_nb.store.filesystem import LocalFiles
 from spark_nb.store.versions import Store
 from tests.helpers import TICKET_SETTINGS, TICKETS, lacking, learn
 

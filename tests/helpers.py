@@ -14,13 +14,13 @@ import regex
 from numpy.testing import assert_allclose
 
 from spark_nb.core import stats
-from spark_nb.core.calibration import Calibration
-from spark_nb.core.knowledge import Knowledge
-from spark_nb.core.labels import LABEL_TYPES
-from spark_nb.core.lineage import Lineage
+from spark_nb.core.aggregation.partition import aggregate_partition, first_scan
+from spark_nb.core.aggregation.sufficient_stats import SufficientStats
+from spark_nb.core.columns.labels import LABEL_TYPES
+from spark_nb.core.model.calibration import Calibration
+from spark_nb.core.model.metadata import TrainingMetadata
+from spark_nb.core.model.state import ModelState
 from spark_nb.core.spec import Spec
-from spark_nb.core.summary import Summary
-from spark_nb.core.training import first_scan, summarise
 from spark_nb.local import LocalModel
 
 ROOT = Path(__file__).parents[1]
@@ -64,9 +64,13 @@ def learn(*partitions, batches=("batch",), **settings):
     tables = [part if isinstance(part, pa.Table) else pa.table(part) for part in partitions]
     spec = Spec(**settings)
     label_type = next(name for name, dtype in LABEL_TYPES.items() if dtype == tables[0][spec.label].type)
-    first = learn(*tables, **settings | {"term_weight": "count"}).kept if first_scan(spec) else None
-    parts = [(key, stats.unpack(stats.pack(part))) for table in tables for key, part in summarise([table], spec, first)]
-    return Knowledge(spec, Summary.of_parts(label_type, parts), Lineage(tuple(batches)))
+    first = learn(*tables, **settings | {"term_weight": "count"}).pruned_stats if first_scan(spec) else None
+    parts = [
+        (key, stats.unpack(stats.pack(part)))
+        for table in tables
+        for key, part in aggregate_partition([table], spec, first)
+    ]
+    return ModelState(spec, SufficientStats.of_parts(label_type, parts), TrainingMetadata(tuple(batches)))
 
 
 def fit(*partitions, **settings):
@@ -106,9 +110,11 @@ def split_randomly(table, seed, parts):
 
 
 def cells_of(counts):
-    cells, terms = counts.cells.tocoo(), counts.terms.to_pylist()
+    cells, terms = counts.matrix.tocoo(), counts.terms.to_pylist()
     found = {(terms[t], counts.classes[k]): value for t, k, value in zip(cells.row, cells.col, cells.data, strict=True)}
-    return found | {(None, label): rows for label, rows in zip(counts.classes, counts.rows, strict=True) if rows}
+    return found | {
+        (None, label): rows for label, rows in zip(counts.classes, counts.class_weights, strict=True) if rows
+    }
 
 
 def assert_same_statistic(one, other, exactly=False):
@@ -124,7 +130,7 @@ def assert_same_statistic(one, other, exactly=False):
         assert sorted(map(str, one.to_arrow().to_pylist())) == sorted(map(str, other.to_arrow().to_pylist()))
 
 
-def assert_same_summary(one, other, exactly=False):
+def assert_same_stats(one, other, exactly=False):
     assert one.statistics.keys() == other.statistics.keys()
     for key, statistic in one.statistics.items():
         assert_same_statistic(statistic, other.statistics[key], exactly)
@@ -139,10 +145,10 @@ def probabilities(frame):
     return np.array([row[0].toArray() for row in frame.select("probability").collect()])
 
 
-def calibrated(knowledge):
+def calibrated(state):
     fitted = Calibration(temperature=1.7, length_power=0.4, offsets={"a": 0.3, "b": -0.2}, held_out_rows=1)
-    lineage = replace(knowledge.lineage, calibration=fitted)
-    return replace(knowledge, spec=replace(knowledge.spec, calibrate=True), lineage=lineage)
+    metadata = replace(state.metadata, calibration=fitted)
+    return replace(state, spec=replace(state.spec, calibrate=True), metadata=metadata)
 
 
 def frame_of(spark, table):

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 
 from spark_nb.app import arguments, console
 from spark_nb.app.commands import COMMANDS
+from spark_nb.app.redaction import Secrets
 from spark_nb.app.run import Run
-from spark_nb.app.secrets import Secrets
 from spark_nb.errors import InputError
-from spark_nb.store.versions import Overtaken
+from spark_nb.store.versions import ConcurrentWriteError
 
 _TRACE_LINES = 60
 
@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     except InputError as error:
         status, message = 2, str(error)
-    except Overtaken as error:
+    except ConcurrentWriteError as error:
         status, message = 1, str(error)
     except BrokenPipeError as error:
         if done:  # whoever read the summary, such as `head`, has seen enough

@@ -72,8 +72,8 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]], most: int = 2
         from rich.table import Column, Table
 
         columns = [
-            Column(name, justify="left" if rows and isinstance(rows[0][place], str) else "right", overflow="fold")
-            for place, name in enumerate(header)
+            Column(name, justify="left" if rows and isinstance(rows[0][index], str) else "right", overflow="fold")
+            for index, name in enumerate(header)
         ]
         drawn = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for row in cells:

@@ -7,11 +7,11 @@ from contextlib import AbstractContextManager, ExitStack
 from typing import TYPE_CHECKING, Any
 
 from spark_nb.app import console, session
-from spark_nb.app.places import TABLE, Place, check_apart
-from spark_nb.app.secrets import Secrets, check_uri
+from spark_nb.app.io.paths import TABLE, Location, check_apart
+from spark_nb.app.redaction import Secrets, check_uri
 from spark_nb.core.spec import flag
 from spark_nb.errors import InputError
-from spark_nb.store.files import LocalFiles, local_path, scheme_of
+from spark_nb.store.filesystem import LocalFiles, local_path, scheme_of
 from spark_nb.store.versions import Store, Version
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class Run(ExitStack):
         self.args, self._secrets, self.hide = args, secrets, secrets.hide
         self._started = time.monotonic()
         self._spark: SparkSession | None = None
-        self._places: dict[str, Place] = {}
+        self._places: dict[str, Location] = {}
         self._paths = [
             (name, path)
             for name in _PATHS
@@ -42,16 +42,16 @@ class Run(ExitStack):
         """Refuse missing inputs and overlapping paths: first those that can be judged without Spark."""
         paths = [(name, path) for name, path in self._paths if not path.startswith(TABLE)]
         for known in ([item for item in paths if self.is_local(item[1])], paths):
-            places = [(name, self.place(path)) for name, path in known]
-            for name, place in places:
-                if name in _READ and not place.is_glob and not place.files.exists(place.path):
-                    raise InputError(f"{flag(name)} {place.path} does not exist; check the path")
-                if name == "report" and place.files.is_folder(place.path):
-                    raise InputError(f"--report {place.path} is a folder; name a file")
-            for name, place in places:
+            locations = [(name, self.locate(path)) for name, path in known]
+            for name, location in locations:
+                if name in _READ and not location.is_glob and not location.files.exists(location.path):
+                    raise InputError(f"{flag(name)} {location.path} does not exist; check the path")
+                if name == "report" and location.files.is_folder(location.path):
+                    raise InputError(f"--report {location.path} is a folder; name a file")
+            for name, location in locations:
                 if name in ("model", "output", "report"):
-                    others = {flag(other): to.path for other, to in places if other not in (name, "from")}
-                    check_apart(flag(name), place.path, others)
+                    others = {flag(other): to.path for other, to in locations if other not in (name, "from")}
+                    check_apart(flag(name), location.path, others)
 
     @property
     def spark(self) -> "SparkSession":
@@ -66,7 +66,7 @@ class Run(ExitStack):
                 console.log("Starting Spark")
             self._spark = self.enter_context(starting)
             from spark_nb.spark import compat
-            from spark_nb.spark.failures import input_errors
+            from spark_nb.spark.errors import input_errors
 
             self._secrets.learn(compat.settings(self._spark))
             self.enter_context(input_errors())
@@ -77,22 +77,22 @@ class Run(ExitStack):
         bare = not scheme_of(path) and not path.startswith(TABLE)
         return scheme_of(path) == "file" or (bare and session.bare_paths_are_local(self.args.conf))
 
-    def place(self, path: str) -> Place:
+    def locate(self, path: str) -> Location:
         if path not in self._places:
             if self.is_local(path):
-                self._places[path] = Place(LocalFiles(), local_path(path))
+                self._places[path] = Location(LocalFiles(), local_path(path))
             else:
                 spark = self.spark
-                from spark_nb.spark.files import resolve
+                from spark_nb.spark.hadoop_fs import resolve
 
-                self._places[path] = Place(*resolve(spark, path))
+                self._places[path] = Location(*resolve(spark, path))
         return self._places[path]
 
     def store(self, path: str | None = None) -> Store:
         path = path or self.args.model
         if path.startswith(TABLE):
             raise InputError(f"a model lives in a folder, not in {path}; give a path or URI")
-        return Store(*self.place(path))
+        return Store(*self.locate(path))
 
     def version(self) -> Version:
         """The version that this run works with, whatever is published meanwhile."""
@@ -108,6 +108,6 @@ class Run(ExitStack):
         seconds = round(time.monotonic() - self._started, 1)
         facts = {"command": self.args.command, "rows_read": 0, "model_id": None, **facts, "seconds": seconds}
         if self.args.report:
-            files, path = self.place(self.args.report)
+            files, path = self.locate(self.args.report)
             files.write(path, json.dumps(facts, indent=2, ensure_ascii=False).encode() + b"\n")
         return facts

@@ -21,8 +21,8 @@ def submitted() -> bool:
 
 def bare_paths_are_local(conf: Mapping[str, str]) -> bool:
     """Whether that is certain without asking Spark. On a cluster, /data usually means HDFS."""
-    places = ("HADOOP_CONF_DIR", "YARN_CONF_DIR", "SPARK_CONF_DIR", "SPARK_HOME")
-    configured = any(map(os.environ.get, places)) or any(".fs.default" in key for key in conf)
+    indices = ("HADOOP_CONF_DIR", "YARN_CONF_DIR", "SPARK_CONF_DIR", "SPARK_HOME")
+    configured = any(map(os.environ.get, indices)) or any(".fs.default" in key for key in conf)
     return not (submitted() or configured)
 
 

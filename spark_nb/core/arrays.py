@@ -14,14 +14,14 @@ Bytes = NDArray[np.uint8]
 Keys = NDArray[np.uint64]
 
 
-def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+def contiguous(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """One contiguous array."""
     if isinstance(column, pa.ChunkedArray):
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     return column
 
 
-def filled(array: pa.Array) -> Flags:
+def is_valid(array: pa.Array) -> Flags:
     """Which cells are not null."""
     if not array.null_count:
         return np.ones(len(array), bool)
@@ -55,12 +55,12 @@ def offsets_of(lengths: Ints | Flags) -> Ints:
     return offsets
 
 
-def owners(offsets: Ints) -> Ints:
+def row_ids(offsets: Ints) -> Ints:
     """For each item, the number of the run that holds it."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
-def ranks(offsets: Ints) -> Ints:
+def positions_in_row(offsets: Ints) -> Ints:
     """For each item, its place within its run."""
     return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
 

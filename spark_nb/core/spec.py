@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
-from spark_nb.core import checks
+from spark_nb.core import validators
 from spark_nb.errors import InputError, nearest
 
 MOST_CLASSES = 1 << 16  # a class number has 16 bits while tokens are counted
@@ -17,7 +17,7 @@ def _setting(default: Any, param: str, check: Callable[[Any], Any], doc: str, ne
     return field(default=default, metadata={"param": param, "check": check, "doc": doc, "needs": needs})
 
 
-class Group(NamedTuple):
+class FeatureGroup(NamedTuple):
     """Columns that share one statistic and one table."""
 
     key: str
@@ -28,56 +28,66 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True)
 class Spec:
-    label: str = _setting("label", "labelCol", checks.name, "the column to predict")
-    weight: str | None = _setting(None, "weightCol", checks.name, "a column of row weights")
-    text: tuple[str, ...] = _setting((), "textCols", checks.names, "columns of text, or of token arrays")
-    categorical: tuple[str, ...] = _setting((), "categoricalCols", checks.names, "columns of categories")
-    gaussian: tuple[str, ...] = _setting((), "gaussianCols", checks.names, "columns of measurements")
-    poisson: tuple[str, ...] = _setting((), "poissonCols", checks.names, "columns of counts")
-    features: str | None = _setting(None, "featuresCol", checks.name, "a column of Vectors or numeric arrays")
+    label: str = _setting("label", "labelCol", validators.name, "the column to predict")
+    weight: str | None = _setting(None, "weightCol", validators.name, "a column of row weights")
+    text: tuple[str, ...] = _setting((), "textCols", validators.names, "columns of text, or of token arrays")
+    categorical: tuple[str, ...] = _setting((), "categoricalCols", validators.names, "columns of categories")
+    gaussian: tuple[str, ...] = _setting((), "gaussianCols", validators.names, "columns of measurements")
+    poisson: tuple[str, ...] = _setting((), "poissonCols", validators.names, "columns of counts")
+    features: str | None = _setting(None, "featuresCol", validators.name, "a column of Vectors or numeric arrays")
     model_type: str = _setting(
-        "multinomial", "modelType", checks.one_of("multinomial", "bernoulli", "complement", "gaussian"),
+        "multinomial", "modelType", validators.one_of("multinomial", "bernoulli", "complement", "gaussian"),
         "multinomial, bernoulli or complement; for features also gaussian", "text or features",
     )  # fmt: skip
-    smoothing: float = _setting(1.0, "smoothing", checks.amount, "added to every count", "non-Gaussian")
-    prior_smoothing: float = _setting(0.0, "priorSmoothing", checks.amount, "added to each class's row count")
-    priors: str | dict[str, float] | None = _setting(
-        None, "priors", checks.priors, "uniform, or a probability for each label"
+    smoothing: float = _setting(1.0, "smoothing", validators.non_negative_float, "added to every count", "non-Gaussian")
+    prior_smoothing: float = _setting(
+        0.0, "priorSmoothing", validators.non_negative_float, "added to each class's row count"
     )
-    ngrams: int = _setting(1, "ngrams", checks.whole(2), "2 adds pairs of adjacent tokens", "text")
+    priors: str | dict[str, float] | None = _setting(
+        None, "priors", validators.priors, "uniform, or a probability for each label"
+    )
+    ngrams: int = _setting(1, "ngrams", validators.positive_int(2), "2 adds pairs of adjacent tokens", "text")
     term_weight: str = _setting(
-        "count", "termWeight", checks.one_of("count", "binary", "lognorm", "tfidf"),
+        "count", "termWeight", validators.one_of("count", "binary", "lognorm", "tfidf"),
         "count, binary, lognorm or tfidf", "text",
     )  # fmt: skip
     min_df: float | None = _setting(
-        None, "minDF", checks.amount, "drop terms in fewer documents; below 1, a share of them", "text"
+        None, "minDF", validators.non_negative_float, "drop terms in fewer documents; below 1, a share of them", "text"
     )
     vocab_size: int | None = _setting(
-        None, "vocabSize", checks.whole(2**31 - 1), "keep this many of the most frequent terms", "text"
+        None, "vocabSize", validators.positive_int(2**31 - 1), "keep this many of the most frequent terms", "text"
     )
-    stop_words: tuple[str, ...] = _setting((), "stopWords", checks.names, "tokens to leave out", "text")
+    stop_words: tuple[str, ...] = _setting((), "stopWords", validators.names, "tokens to leave out", "text")
     token_pattern: str | None = _setting(
-        None, "tokenPattern", checks.pattern, "a Python regular expression that matches a token", "text"
+        None, "tokenPattern", validators.pattern, "a Python regular expression that matches a token", "text"
     )
-    variance: str = _setting("mle", "variance", checks.one_of("mle", "sample"), "mle or sample", "Gaussian")
+    variance: str = _setting("mle", "variance", validators.one_of("mle", "sample"), "mle or sample", "Gaussian")
     var_smoothing: float = _setting(
-        1e-9, "varSmoothing", checks.amount, "the share of the overall variance added to each class's", "Gaussian"
+        1e-9,
+        "varSmoothing",
+        validators.non_negative_float,
+        "the share of the overall variance added to each class's",
+        "Gaussian",
     )
     variance_floor: str = _setting(
-        "column", "varianceFloor", checks.one_of("column", "widest"),
+        "column", "varianceFloor", validators.one_of("column", "widest"),
         "whose overall variance that is: column or widest", "Gaussian",
     )  # fmt: skip
     thresholds: tuple[float, ...] | dict[str, float] | None = _setting(
-        None, "thresholds", checks.thresholds, "predict the class with the largest probability / threshold"
+        None, "thresholds", validators.thresholds, "predict the class with the largest probability / threshold"
     )
-    tune: bool = _setting(False, "tune", checks.switch, "choose the settings that were not given, and calibrate")
+    tune: bool = _setting(False, "tune", validators.boolean, "choose the settings that were not given, and calibrate")
     tune_metric: str = _setting(
-        "accuracy", "tuneMetric", checks.metric, "what tuning goes by: accuracy, macro_f1 or log_loss"
+        "accuracy", "tuneMetric", validators.metric, "what tuning goes by: accuracy, macro_f1 or log_loss"
     )
-    calibrate: bool = _setting(False, "calibrate", checks.switch, "fit the probabilities to held-out rows")
-    max_classes: int = _setting(10_000, "maxClasses", checks.whole(MOST_CLASSES), "refuse more classes than this")
-    max_table_mb: int = _setting(1024, "maxTableMB", checks.whole(16_384), "refuse to broadcast a larger table")
-    max_document_mb: int = _setting(100, "maxDocumentMB", checks.whole(256), "refuse a larger document")
+    calibrate: bool = _setting(False, "calibrate", validators.boolean, "fit the probabilities to held-out rows")
+    max_classes: int = _setting(
+        10_000, "maxClasses", validators.positive_int(MOST_CLASSES), "refuse more classes than this"
+    )
+    max_table_mb: int = _setting(
+        1024, "maxTableMB", validators.positive_int(16_384), "refuse to broadcast a larger table"
+    )
+    max_document_mb: int = _setting(100, "maxDocumentMB", validators.positive_int(256), "refuse a larger document")
 
     def __post_init__(self) -> None:
         for name in SETTINGS:
@@ -93,13 +103,13 @@ class Spec:
         return tuple(column for group in self.groups for column in group.columns)
 
     @property
-    def groups(self) -> list[Group]:
-        groups = [Group(f"text:{name}", "text", self.model_type, (name,)) for name in self.text]
-        groups += [Group(f"category:{name}", "category", "categorical", (name,)) for name in self.categorical]
+    def groups(self) -> list[FeatureGroup]:
+        groups = [FeatureGroup(f"text:{name}", "text", self.model_type, (name,)) for name in self.text]
+        groups += [FeatureGroup(f"category:{name}", "category", "categorical", (name,)) for name in self.categorical]
         if self.features:
-            groups.append(Group("features", "vector", self.model_type, (self.features,)))
+            groups.append(FeatureGroup("features", "vector", self.model_type, (self.features,)))
         numbers = {"gaussian": tuple(sorted(self.gaussian)), "poisson": tuple(sorted(self.poisson))}
-        return groups + [Group(family, "number", family, names) for family, names in numbers.items() if names]
+        return groups + [FeatureGroup(family, "number", family, names) for family, names in numbers.items() if names]
 
     @property
     def prunes(self) -> bool:

@@ -11,12 +11,12 @@ import pyarrow.parquet as pq
 
 import spark_nb
 from spark_nb.core import stats
-from spark_nb.core.calibration import Calibration
-from spark_nb.core.clock import now
-from spark_nb.core.knowledge import Knowledge
-from spark_nb.core.lineage import Lineage
+from spark_nb.core.aggregation.sufficient_stats import CLASSES, SufficientStats
+from spark_nb.core.ids import now
+from spark_nb.core.model.calibration import Calibration
+from spark_nb.core.model.metadata import TrainingMetadata
+from spark_nb.core.model.state import ModelState
 from spark_nb.core.spec import MB, Spec
-from spark_nb.core.summary import CLASSES, Summary
 from spark_nb.errors import InputError
 
 FORMAT = 1
@@ -53,16 +53,16 @@ class Manifest:
     format: int = FORMAT
 
     @classmethod
-    def of(cls, knowledge: Knowledge, action: str, files: dict[str, str], statistics_bytes: int) -> "Manifest":
-        summary, classes = knowledge.summary, knowledge.summary.classes
-        weights = summary.statistics[CLASSES].aligned(classes.texts).rows.tolist()
+    def of(cls, state: ModelState, action: str, files: dict[str, str], statistics_bytes: int) -> "Manifest":
+        summary, classes = state.stats, state.stats.classes
+        weights = summary.statistics[CLASSES].aligned(classes.texts).class_weights.tolist()
         return cls(
-            model_id=knowledge.model_id,
+            model_id=state.model_id,
             action=action,
-            settings=asdict(knowledge.spec),
+            settings=asdict(state.spec),
             label_type=summary.label_type,
             classes=[{"label": label, "rows": rows} for label, rows in zip(classes.values, weights, strict=True)],
-            **asdict(knowledge.lineage),
+            **asdict(state.metadata),
             facts=summary.facts,
             files=files,
             statistics_bytes=statistics_bytes,
@@ -73,9 +73,9 @@ class Manifest:
         return Spec(**self.settings)
 
     @property
-    def lineage(self) -> Lineage:
+    def metadata(self) -> TrainingMetadata:
         calibration = Calibration(**self.calibration) if self.calibration else None
-        return Lineage(tuple(self.batches), self.streams, calibration, self.leaderboard)
+        return TrainingMetadata(tuple(self.batches), self.streams, calibration, self.leaderboard)
 
     def files_in(self, folder: str) -> list[str]:
         return [name for name in self.files if name.startswith(f"{folder}/")]
@@ -100,7 +100,7 @@ def shards_for(table_bytes: int) -> int:
     return 1 + table_bytes // _SHARD_BYTES
 
 
-def blocks_of(summary: Summary) -> Iterator[Block]:
+def blocks_of(summary: SufficientStats) -> Iterator[Block]:
     for key, statistic in summary.statistics.items():
         if isinstance(statistic, stats.Counts):
             count = shards_for(statistic.table_bytes)

@@ -10,13 +10,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from spark_nb.core.clock import now
-from spark_nb.core.knowledge import Knowledge
+from spark_nb.core.aggregation.sufficient_stats import SufficientStats
+from spark_nb.core.ids import now
+from spark_nb.core.model.state import ModelState
 from spark_nb.core.spec import MB
-from spark_nb.core.summary import Summary
 from spark_nb.errors import InputError, nearest
 from spark_nb.store import format
-from spark_nb.store.files import Files
+from spark_nb.store.filesystem import Files
 from spark_nb.store.format import MANIFEST, PRUNED, STATISTICS, Block, Manifest
 
 _ENTRY = re.compile(r"\d{10}\.json")
@@ -24,7 +24,7 @@ _WRITING = ".writing"
 ML_METADATA = "metadata"  # what pyspark.ml's Pipeline looks for in a stage's folder
 
 
-class Overtaken(RuntimeError):
+class ConcurrentWriteError(RuntimeError):
     """Another writer moved the pointer first."""
 
 
@@ -50,20 +50,22 @@ class Version:
             yield from format.from_parquet(self._verified(name, self.manifest.files[name]))
 
     @property
-    def complete(self) -> bool:
+    def has_unpruned(self) -> bool:
         """Whether it has the unpruned statistics."""
         return bool(self.manifest.files_in(STATISTICS))
 
-    def summary(self, folder: str) -> Summary:
-        return Summary.of_blocks(self.manifest.label_type, ((block.key, block.block) for block in self.blocks(folder)))
+    def stats(self, folder: str) -> SufficientStats:
+        return SufficientStats.of_blocks(
+            self.manifest.label_type, ((block.key, block.block) for block in self.blocks(folder))
+        )
 
-    def knowledge(self, *, to_score: bool = False) -> Knowledge:
+    def state(self, *, to_score: bool = False) -> ModelState:
         """With the unpruned statistics, unless they are not needed or are past the size limit."""
         manifest, spec = self.manifest, self.manifest.spec
         fits = 0 < manifest.statistics_bytes <= spec.max_table_mb * MB
         complete = not manifest.files_in(PRUNED) or (fits and not to_score)
-        summary = self.summary(STATISTICS if complete else PRUNED)
-        return Knowledge(spec, summary, manifest.lineage, complete, manifest.model_id)
+        summary = self.stats(STATISTICS if complete else PRUNED)
+        return ModelState(spec, summary, manifest.metadata, complete, manifest.model_id)
 
     def damaged(self, name: str, fault: str) -> InputError:
         return InputError(
@@ -126,14 +128,14 @@ class Store:
         if others or (self.files.exists(self.root) and not self.files.is_folder(self.root)):
             raise InputError(f"{self.root} exists and is not a model folder; give the model a path of its own")
 
-    def add(self, knowledge: Knowledge, action: str, after: int | None = None) -> None:
+    def add(self, state: ModelState, action: str, after: int | None = None) -> None:
         """Write and publish a version from statistics that this process holds."""
-        with self.drafting(knowledge.model_id):
+        with self.drafting(state.model_id):
             files, size = {}, 0
-            if knowledge.complete:
-                files = self.write_blocks(knowledge.model_id, STATISTICS, format.blocks_of(knowledge.summary))
-                size = knowledge.summary.table_bytes
-            self.finish(knowledge, action, files, size, after)
+            if state.has_unpruned:
+                files = self.write_blocks(state.model_id, STATISTICS, format.blocks_of(state.stats))
+                size = state.stats.table_bytes
+            self.finish(state, action, files, size, after)
 
     @contextmanager
     def drafting(self, model_id: str) -> Iterator[None]:
@@ -157,12 +159,12 @@ class Store:
             checksums[name] = format.checksum(data)
         return checksums
 
-    def finish(self, knowledge: Knowledge, action: str, files: dict[str, str], size: int, after: int | None) -> None:
+    def finish(self, state: ModelState, action: str, files: dict[str, str], size: int, after: int | None) -> None:
         """Publish a draft whose unpruned statistics are written. `after` is as in `point_to`."""
-        model_id = knowledge.model_id
-        if knowledge.spec.prunes:
-            files = files | self.write_blocks(model_id, PRUNED, format.blocks_of(knowledge.kept))
-        manifest = Manifest.of(knowledge, action, files, size).to_bytes()
+        model_id = state.model_id
+        if state.spec.prunes:
+            files = files | self.write_blocks(model_id, PRUNED, format.blocks_of(state.pruned_stats))
+        manifest = Manifest.of(state, action, files, size).to_bytes()
         self.files.write(f"{self.folder_of(model_id)}/{MANIFEST}", manifest)
         self.point_to(model_id, format.checksum(manifest), action, after)
 
@@ -172,7 +174,7 @@ class Store:
         data = json.dumps(asdict(entry), indent=1).encode()
         while not self.files.create(self._entry_path(1 + (self.head() if after is None else after)), data):
             if after is not None:
-                raise Overtaken(f"another writer changed the model at {self.root} meanwhile; run this again")
+                raise ConcurrentWriteError(f"another writer changed the model at {self.root} meanwhile; run this again")
 
     def retire(self, action: str, keep: int) -> None:
         """Delete the versions that an unbroken run of this action made, but for the last `keep`."""

@@ -8,10 +8,10 @@ import pytest
 
 from spark_nb.app import arguments, session
 from spark_nb.app.commands import COMMANDS
-from spark_nb.app.places import overlap
-from spark_nb.app.secrets import Secrets
+from spark_nb.app.io.paths import overlap
+from spark_nb.app.redaction import Secrets
 from spark_nb.core.spec import Spec
-from spark_nb.store.files import LocalFiles
+from spark_nb.store.filesystem import LocalFiles
 from spark_nb.store.versions import Store
 from tests.helpers import ROOT, TICKETS, learn
 
@@ -85,8 +85,8 @@ def test_a_bad_config_is_refused(nb, tmp_path, toml, message):
 def test_faults_are_found_before_spark_starts(nb, model, tmp_path, line, message):
     (tmp_path / "link").symlink_to(TICKETS.parent)
     LocalFiles().write(str(tmp_path / "full" / "part"), b"")
-    places = {name: tmp_path / name for name in ("new", "link", "full")}
-    assert message in nb.refused(*(word.format(data=TICKETS, model=model, **places) for word in line.split()))
+    indices = {name: tmp_path / name for name in ("new", "link", "full")}
+    assert message in nb.refused(*(word.format(data=TICKETS, model=model, **indices) for word in line.split()))
 
 
 @pytest.mark.parametrize(

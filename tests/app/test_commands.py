@@ -6,11 +6,10 @@ from chispa import assert_df_equality
 from numpy.testing import assert_allclose
 
 import spark_nb
-from spark_nb.spark import storing
-from spark_nb.spark.files import literal
-from spark_nb.store.files import LocalFiles
+from spark_nb.spark.hadoop_fs import literal
+from spark_nb.store.filesystem import LocalFiles
 from spark_nb.store.versions import Store
-from tests.helpers import TICKET_FLAGS, TICKET_SETTINGS, TICKETS, assert_same_summary, learn
+from tests.helpers import TICKET_FLAGS, TICKET_SETTINGS, TICKETS, assert_same_stats, learn
 
 pytestmark = pytest.mark.usefixtures("spark")
 
@@ -61,15 +60,15 @@ def test_train_score_and_evaluate(nb, spark, tmp_path):
 @pytest.mark.parametrize("shared_disk", [True, False])
 def test_a_pruned_model_stores_its_unpruned_statistics(nb, tmp_path, monkeypatch, shared_disk):
     if not shared_disk:
-        monkeypatch.setattr(storing, "executors_reach", lambda *_: False)
+        monkeypatch.setattr("spark_nb.spark.training.publish.executors_reach", lambda *_: False)
     report = nb.ok("train", "--input", TICKETS, "--model", tmp_path / "m [1]", *TICKET_FLAGS, "--vocab-size", "5")
     version, expected = (
         Store(LocalFiles(), str(tmp_path / "m [1]")).open(),
         learn(pq.read_table(TICKETS), **TICKET_SETTINGS, vocab_size=5),
     )
     assert report["terms"]["subject"] == 5
-    assert_same_summary(version.knowledge().summary, expected.summary, exactly=True)
-    assert_same_summary(version.knowledge(to_score=True).summary, expected.kept, exactly=True)
+    assert_same_stats(version.state().stats, expected.stats, exactly=True)
+    assert_same_stats(version.state(to_score=True).stats, expected.pruned_stats, exactly=True)
 
 
 @pytest.mark.parametrize(

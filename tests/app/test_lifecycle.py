@@ -10,10 +10,9 @@ from chispa import assert_approx_df_equality
 
 import spark_nb
 from spark_nb.app import cli
-from spark_nb.spark import storing
-from spark_nb.store.files import LocalFiles
+from spark_nb.store.filesystem import LocalFiles
 from spark_nb.store.versions import Store
-from tests.helpers import TICKET_FLAGS, TICKET_SETTINGS, TICKETS, assert_same_scores, assert_same_summary, fit, learn
+from tests.helpers import TICKET_FLAGS, TICKET_SETTINGS, TICKETS, assert_same_scores, assert_same_stats, fit, learn
 
 pytestmark = pytest.mark.usefixtures("spark")
 DAYS = ["2026-01-29", "2026-01-30", "2026-01-31"]
@@ -26,7 +25,7 @@ def day(number):
 
 def stored(path):
     version = Store(LocalFiles(), str(path)).open()
-    return version.summary("statistics"), version.manifest.batches
+    return version.stats("statistics"), version.manifest.batches
 
 
 def store_day(path, number, **settings):
@@ -46,7 +45,7 @@ def test_a_day_is_counted_once(nb, tmp_path):
         assert "already holds batch 2026-01-29" in outcome.out
     assert "not all those named" in nb.refused("update", *day(2), *model, "--batch-id", *DAYS)
     assert nb.ok("update", "--input", TICKETS, *model, "--batch-col", "day")["rows_read"] == 500
-    assert_same_summary(stored(tmp_path / "m")[0], learn(TABLE, **TICKET_SETTINGS).summary, exactly=True)
+    assert_same_stats(stored(tmp_path / "m")[0], learn(TABLE, **TICKET_SETTINGS).stats, exactly=True)
     nb.ok("rollback", *model)
     assert stored(tmp_path / "m")[1] == DAYS[:2]
     nb.ok("train", *day(0), *model, *TICKET_FLAGS)
@@ -57,16 +56,16 @@ def test_two_updates_at_once_both_count(tmp_path, monkeypatch):
     store_day(tmp_path / "m", 0)
     both_counted, add = threading.Barrier(2), Store.add
 
-    def together(store, knowledge, action, after):
+    def together(store, state, action, after):
         if after == 1:
             both_counted.wait(60)
-        add(store, knowledge, action, after)
+        add(store, state, action, after)
 
     monkeypatch.setattr(Store, "add", together)
     lines = [["update", *map(str, day(n)), "--model", str(tmp_path / "m"), "--batch-id", DAYS[n]] for n in (1, 2)]
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(cli.main, lines)) == [0, 0]
-    assert_same_summary(stored(tmp_path / "m")[0], learn(TABLE, **TICKET_SETTINGS).summary, exactly=True)
+    assert_same_stats(stored(tmp_path / "m")[0], learn(TABLE, **TICKET_SETTINGS).stats, exactly=True)
 
 
 def test_merge_and_revise(nb, tmp_path):
@@ -86,7 +85,7 @@ def test_merge_and_revise(nb, tmp_path):
 @pytest.mark.parametrize("shared_disk", [True, False])
 def test_statistics_too_large_for_the_driver_are_added_on_the_executors(nb, spark, tmp_path, monkeypatch, shared_disk):
     if not shared_disk:
-        monkeypatch.setattr(storing, "executors_reach", lambda *_: False)
+        monkeypatch.setattr("spark_nb.spark.training.publish.executors_reach", lambda *_: False)
     words = "concat('common', id % 2, ' some', id % 7, ' rare', id % 30000) AS text"
     spark.range(60_000).selectExpr("id", "id % 2 AS label", words).write.parquet(str(tmp_path / "in"))
     rows, model = pq.read_table(tmp_path / "in"), ["--model", tmp_path / "m"]
@@ -98,7 +97,7 @@ def test_statistics_too_large_for_the_driver_are_added_on_the_executors(nb, spar
     assert (report["rows_read"], report["terms"]) == (30_000, {"text": 9})
     nb.ok("revise", *model, "--vocab-size", "2")
     weighted = rows.append_column("w", [[0.5] * 30_000 + [1.0] * 30_000])
-    assert_same_summary(stored(tmp_path / "m")[0], learn(weighted, weight="w", **settings).summary)
+    assert_same_stats(stored(tmp_path / "m")[0], learn(weighted, weight="w", **settings).stats)
 
 
 def test_labels_as_text_update_a_model_of_numbers(nb, tmp_path):

@@ -7,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from spark_nb.core import bands, stats, training
+from spark_nb.core import stats
+from spark_nb.core.aggregation import bands, partition
+from spark_nb.core.aggregation.partition import FLUSH_BYTES
 from spark_nb.core.columns import text
 from spark_nb.core.families import FAMILIES
 from spark_nb.core.spec import Spec
@@ -15,7 +17,7 @@ from tests.helpers import (
     SETUPS,
     assert_same_scores,
     assert_same_statistic,
-    assert_same_summary,
+    assert_same_stats,
     fit,
     learn,
     random_table,
@@ -38,7 +40,7 @@ def test_any_partitioning_and_order_gives_the_same_model(setup, seed, parts, wei
     table, setup = random_table(seed), setup | {"weight": weight}
     pieces = split_randomly(table, seed, parts)
     whole_numbers = setup.get("term_weight") not in ("lognorm", "tfidf")
-    assert_same_summary(learn(*pieces, **setup).summary, learn(table, **setup).summary, exactly=whole_numbers)
+    assert_same_stats(learn(*pieces, **setup).stats, learn(table, **setup).stats, exactly=whole_numbers)
     assert_same_scores(fit(*pieces, **setup), fit(table, **setup), REQUESTS)
 
 
@@ -46,7 +48,7 @@ def test_any_partitioning_and_order_gives_the_same_model(setup, seed, parts, wei
 @settings(max_examples=6)
 @given(seed=seeds)
 def test_merging_is_associative_and_commutative(setup, seed):
-    summaries = [learn(random_table(seed + i, 12), **setup).summary.statistics for i in range(3)]
+    summaries = [learn(random_table(seed + i, 12), **setup).stats.statistics for i in range(3)]
     for key in summaries[0]:
         a, b, c = (summary[key] for summary in summaries)
         assert_same_statistic(stats.merge([a, b]), stats.merge([b, a]))
@@ -61,12 +63,12 @@ def test_flushing_and_chunking_change_nothing(setup, weight, monkeypatch):
     for module, name, value in [
         (text, "_CHUNK_BYTES", 50),
         (bands, "_TERM_BITS", 2),
-        (training, "_SORTED_AT_ONCE", 8),
-        (training, "MOST_ROWS", 31),
+        (partition, "_SORTED_AT_ONCE", 8),
+        (partition, "MOST_ROWS", 31),
     ]:
         monkeypatch.setattr(module, name, value)
-    for flush_at in (training.FLUSH_BYTES, 0):
-        monkeypatch.setattr(training, "FLUSH_BYTES", flush_at)
+    for flush_at in (FLUSH_BYTES, 0):
+        monkeypatch.setattr(partition, "FLUSH_BYTES", flush_at)
         assert_allclose(fit(table, weight=weight, **setup).predict_proba(REQUESTS), expected, rtol=1e-9)
 
 
@@ -127,5 +129,5 @@ def test_a_mixed_model_is_the_sum_of_its_columns():
 
 @pytest.mark.parametrize("count", [1, 2, 7])
 def test_shards_merge_back_into_the_whole(count):
-    counts = learn(random_table(6), text=["text"], ngrams=2).summary.statistics["text:text"]
+    counts = learn(random_table(6), text=["text"], ngrams=2).stats.statistics["text:text"]
     assert_same_statistic(stats.Counts.stack([part for _, part in counts.shards(count)]), counts, exactly=True)

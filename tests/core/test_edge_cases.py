@@ -10,8 +10,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from spark_nb import InputError
-from spark_nb.core.metrics import Evaluation
-from spark_nb.core.posterior import Posterior
+from spark_nb.core.evaluation.metrics import Evaluation
+from spark_nb.core.model.posterior import Posterior
 from spark_nb.core.spec import Spec
 from tests.helpers import fit, learn
 
@@ -21,9 +21,9 @@ SPAM = {"text": ["win money", "meeting notes", "lunch notes"], "label": ["spam",
 def test_variances_survive_a_mean_that_dwarfs_them():
     labels = np.arange(4000) % 2
     table = pa.table({"x": np.random.default_rng(0).normal(1e9 + 5 * labels, 1), "label": labels})
-    knowledge = learn(*(table[start : start + 500] for start in range(0, 4000, 500)), gaussian=["x"])
+    state = learn(*(table[start : start + 500] for start in range(0, 4000, 500)), gaussian=["x"])
     expected = [np.var(table["x"].to_numpy()[labels == k] - 1e9) for k in (0, 1)]
-    assert_allclose(knowledge.model.parts[0].table.variance.ravel(), expected, rtol=1e-6)
+    assert_allclose(state.classifier.groups[0].table.variance.ravel(), expected, rtol=1e-6)
     assert (fit(table, gaussian=["x"]).predict(table) == labels).mean() > 0.99
 
 
@@ -52,7 +52,7 @@ def test_a_missing_cell_is_skipped_and_counted(role, gap):
     request = pa.table({"a": [1.0, 1.0], "b": [gap, 1.0]})
     both, one = (fit(rows, **{role: names}).predict_proba(request) for names in (["a", "b"], ["a"]))
     assert_allclose(both[0], one[0])
-    assert learn(rows, **{role: ["a", "b"]}).summary.facts["missing_cells"] == {"b": 1}
+    assert learn(rows, **{role: ["a", "b"]}).stats.facts["missing_cells"] == {"b": 1}
 
 
 def test_an_unseen_category_is_skipped():
@@ -61,7 +61,7 @@ def test_an_unseen_category_is_skipped():
 
 
 def test_a_class_with_no_value_takes_the_overall_moments():
-    table = learn({"x": [1.0, 3, None], "label": [0, 0, 1]}, gaussian=["x"]).model.parts[0].table
+    table = learn({"x": [1.0, 3, None], "label": [0, 0, 1]}, gaussian=["x"]).classifier.groups[0].table
     assert_allclose([table.mean[1, 0], table.variance[1, 0]], [2, 1])
 
 
@@ -114,7 +114,7 @@ def test_a_tie_goes_to_the_first_class_whatever_the_rounding():
 
 
 def test_vocab_size_breaks_ties_by_term():
-    kept = learn({"text": ["d c", "b a d"], "label": [0, 1]}, text=["text"], vocab_size=3).kept
+    kept = learn({"text": ["d c", "b a d"], "label": [0, 1]}, text=["text"], vocab_size=3).pruned_stats
     assert sorted(kept.statistics["text:text"].terms.to_pylist()) == ["a", "b", "d"]
 
 
@@ -122,7 +122,7 @@ def test_ready_made_tokens_are_taken_as_they_are():
     rows = {"t": [["New York", None, "the"], ["New", "York"], ["New\x1fYork"]], "label": [0, 1, 2]}
     model = fit(rows, text=["t"], ngrams=2, stop_words=["the"])
     assert model.predict(pa.table(rows)).tolist() == [0, 1, 2]
-    assert len(learn(rows, text=["t"], ngrams=2, stop_words=["the"]).summary.statistics["text:t"].terms) == 5
+    assert len(learn(rows, text=["t"], ngrams=2, stop_words=["the"]).stats.statistics["text:t"].terms) == 5
 
 
 @pytest.mark.parametrize(
@@ -169,9 +169,9 @@ def test_the_likeliest_classes_come_in_order(classes):
 
 
 def test_a_label_that_the_model_lacks_counts_as_a_mistake():
-    model, evaluation = learn(SPAM, text=["text"]).model, Evaluation()
+    model, evaluation = learn(SPAM, text=["text"]).classifier, Evaluation()
     evaluation.add(pa.table(SPAM | {"label": ["spam", "new", None]}), model)
-    facts = evaluation.facts(model)
+    facts = evaluation.to_report(model)
     assert (facts["accuracy"], facts["rows_with_unknown_label"], facts["rows_without_label"]) == (0.5, 1, 1)
     assert np.isfinite(facts["log_loss"])
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from spark_nb.store.files import LocalFiles
+from spark_nb.store.filesystem import LocalFiles
 from spark_nb.store.versions import Store
-from tests.helpers import ROOT, TICKET_SETTINGS, TICKETS, assert_same_summary, learn
+from tests.helpers import ROOT, TICKET_SETTINGS, TICKETS, assert_same_stats, learn
 
 RUN = """
 import json, sys
@@ -72,5 +72,5 @@ def test_two_dates_a_retry_and_a_backfill(fetched, cold, tmp_path):
     assert updated == [["success", {"update": 1, "score": 1}]] * 2
     store = Store(LocalFiles(), str(tmp_path / "model"))
     assert [entry.action for entry in store.history()] == ["train", "train", "update"]
-    assert_same_summary(store.open().summary("statistics"), learn(table, **TICKET_SETTINGS).summary, exactly=True)
+    assert_same_stats(store.open().stats("statistics"), learn(table, **TICKET_SETTINGS).stats, exactly=True)
     assert sorted(pq.read_table(tmp_path / "output")["id"].to_pylist()) == sorted(table["id"].to_pylist())

@@ -18,16 +18,16 @@ import pytest
 
 import spark_nb
 from spark_nb.app import cli
-from spark_nb.store.files import LocalFiles
+from spark_nb.store.filesystem import LocalFiles
 from spark_nb.store.versions import Store
-from tests.helpers import ROOT, TICKET_FLAGS, TICKET_SETTINGS, TICKETS, assert_same_summary, killed_at, learn
+from tests.helpers import ROOT, TICKET_FLAGS, TICKET_SETTINGS, TICKETS, assert_same_stats, killed_at, learn
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 TABLE = pq.read_table(TICKETS)
 
 
 def statistics(model):
-    return Store(LocalFiles(), str(model)).open().summary("statistics")
+    return Store(LocalFiles(), str(model)).open().stats("statistics")
 
 
 def first_worker(process):
@@ -56,7 +56,7 @@ def test_an_executor_is_killed_and_the_package_is_only_a_zip(fetched, started, c
     first_worker(driver).parent().parent().kill()
     assert driver.wait(300) == 0, (tmp_path / "log").read_text()[-3000:]
     assert "ExecutorLostFailure" in (tmp_path / "log").read_text()
-    assert_same_summary(statistics(tmp_path / "m"), learn(rows, **TICKET_SETTINGS).summary, exactly=True)
+    assert_same_stats(statistics(tmp_path / "m"), learn(rows, **TICKET_SETTINGS).stats, exactly=True)
 
 
 def command(*argv):
@@ -76,7 +76,7 @@ def test_train_is_killed_before_each_of_its_changes_to_the_disk(model):
         before = spark_nb.load(model).model_id
         died = killed_at(step, train, within=model)
         survived.add((died, spark_nb.load(model).model_id == before))
-        assert_same_summary(statistics(model), learn(TABLE, **TICKET_SETTINGS).summary, exactly=True)
+        assert_same_stats(statistics(model), learn(TABLE, **TICKET_SETTINGS).stats, exactly=True)
         if not died:
             break
     assert survived == {(True, True), (True, False), (False, False)}
@@ -144,4 +144,4 @@ def test_a_killed_stream_ends_with_the_batch_model(spark, started, cold, tmp_pat
     assert Store(LocalFiles(), str(tmp_path / "model")).head() == 2
     exec(STREAM, script := {"__name__": "stream"})
     script["run"](spark, tmp_path, dying=False)
-    assert_same_summary(statistics(tmp_path / "model"), learn(TABLE, **TICKET_SETTINGS).summary, exactly=True)
+    assert_same_stats(statistics(tmp_path / "model"), learn(TABLE, **TICKET_SETTINGS).stats, exactly=True)

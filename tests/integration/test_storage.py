@@ -9,11 +9,11 @@ from itertools import count
 import pyarrow.parquet as pq
 import pytest
 
-from spark_nb.core.clock import new_id
-from spark_nb.spark.files import resolve
-from spark_nb.store import publishing
-from spark_nb.store.versions import Overtaken, Store
-from tests.helpers import TICKET_FLAGS, TICKET_SETTINGS, TICKETS, assert_same_summary, learn, random_table
+from spark_nb.core.ids import new_id
+from spark_nb.spark.hadoop_fs import resolve
+from spark_nb.store import output_commit
+from spark_nb.store.versions import ConcurrentWriteError, Store
+from tests.helpers import TICKET_FLAGS, TICKET_SETTINGS, TICKETS, assert_same_stats, learn, random_table
 
 
 @pytest.fixture(params=["s3", "hdfs"])
@@ -28,7 +28,7 @@ def test_the_commands(nb, spark, root, spark_settings):
     second = nb.run("update", *shared, "--where", "id >= 700", "--batch-id", "rest", "--report", f"{root}/report.json")
     store = Store(*resolve(spark, f"{root}/model"))
     version, expected = store.open(), learn(pq.read_table(TICKETS), **TICKET_SETTINGS)
-    assert_same_summary(version.summary("statistics"), expected.summary, exactly=True)
+    assert_same_stats(version.stats("statistics"), expected.stats, exactly=True)
     for day in ("29", "30", "30"):
         nb.ok("score", *shared, "--output", f"{root}/scores", "--partition", f"day=2026-01-{day}")
     found = spark.read.parquet(f"{root}/scores").selectExpr("count(*)", "count(DISTINCT id)", "max(model_id)")
@@ -44,16 +44,16 @@ def test_the_commands(nb, spark, root, spark_settings):
 
 
 def test_of_writers_at_once_one_wins_and_the_others_are_told(spark, root):
-    store, knowledge = Store(*resolve(spark, root)), learn(random_table(0), text=["text"])
+    store, state = Store(*resolve(spark, root)), learn(random_table(0), text=["text"])
 
     def add(_):
-        with suppress(Overtaken):
-            store.add(version := replace(knowledge, model_id=new_id()), "update", after=0)
+        with suppress(ConcurrentWriteError):
+            store.add(version := replace(state, model_id=new_id()), "update", after=0)
             return version.model_id
 
     with ThreadPoolExecutor(4) as pool:
         winners = list(filter(None, pool.map(add, range(4))))
-    assert winners == [store.open().knowledge().model_id] == store.files.names(f"{root}/versions")
+    assert winners == [store.open().state().model_id] == store.files.names(f"{root}/versions")
 
 
 class Dying:
@@ -73,7 +73,7 @@ def test_the_next_run_repairs_a_publication_that_died(spark, root):
     files, target = resolve(spark, f"{root}/out")
 
     def publish(through, name):
-        with publishing.replacing(through, target) as aside:
+        with output_commit.replace_folder(through, target) as aside:
             for part in "ab":
                 files.write(f"{aside}/{part}-{name}", b"")
 
@@ -86,7 +86,7 @@ def test_the_next_run_repairs_a_publication_that_died(spark, root):
             break
         except SystemExit:
             assert set(files.names(target)) in results or "_SUCCESS" not in files.names(target)
-            publishing.repair(files, target)
+            output_commit.repair(files, target)
             assert set(files.names(target)) in results
             results = [set(files.names(target))]
     assert step > 6

@@ -44,4 +44,4 @@ def test_default_settings(spark, datasets, tmp_path, name, params, right, rows):
         rows,
     )
     if (name, params) == ("20news", TEXT):
-        assert len(model._learned.summary.statistics["text:text"].terms) == 130_147
+        assert len(model._state.stats.statistics["text:text"].terms) == 130_147

@@ -6,10 +6,10 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import train_test_split
+from spark_nb.spark.compat.api import collected
 
 from spark_nb import NaiveBayes
 from spark_nb.core.stats import Tally
-from spark_nb.spark.compat import collected
 from tests.helpers import frame_of, probabilities
 
 
@@ -23,7 +23,7 @@ def score_texts(spark, model, *texts):
 
 
 def joint_scores(model, rows):
-    table = model._learned.model
+    table = model._state.classifier
     return table.joint(table.read(rows, Tally()), len(rows))[0]
 
 
@@ -31,7 +31,7 @@ def test_six_messages_and_underflow(spark):
     spam = ["win money now", "cheap money offer", "win big prize money"]
     model = messages(spark, spam, ["meeting at noon", "project meeting notes", "lunch meeting notes"])
     found = score_texts(spark, model, "cheap prize money", "money notes win " * 100, "money notes " * 500_000)
-    assert len(model._learned.model.parts[0].table.terms) == 13
+    assert len(model._state.classifier.groups[0].table.terms) == 13
     assert found[0, 1] == pytest.approx(0.933344, abs=5e-7)
     assert np.isfinite(found).all()
     assert_allclose(found.sum(axis=1), 1)
@@ -61,7 +61,7 @@ def test_watermelon(spark, datasets):
 
     def factor(model, **cells):
         row = pa.table({name: pa.array([cells.get(name)], first[name].type) for name in categories + numbers})
-        return np.exp(joint_scores(model, row)[0] - model._learned.model.log_prior)
+        return np.exp(joint_scores(model, row)[0] - model._state.classifier.log_prior)
 
     assert model.classes == ["否", "是"]
     factors = np.array([factor(model, **{name: first[name][0].as_py()}) for name in categories + numbers])
@@ -71,7 +71,7 @@ def test_watermelon(spark, datasets):
     assert probabilities(model.transform(frame.limit(1)))[0, 1] == pytest.approx(0.0523787 / (0.0523787 + 6.85842e-5))
 
     laplace = estimator.fit(frame, {estimator.priorSmoothing: 1})
-    assert np.exp(laplace._learned.model.log_prior[1]) == pytest.approx(9 / 19)
+    assert np.exp(laplace._state.classifier.log_prior[1]) == pytest.approx(9 / 19)
     assert factor(laplace, 色泽="青绿") == pytest.approx([4 / 12, 4 / 11])
     assert factor(laplace, 敲声="清脆")[1] == pytest.approx(1 / 11)
 
@@ -88,7 +88,7 @@ def test_breast_cancer(spark, floor, unit, accuracy):
         for x, y in [(x_train, y_train), (x_test, y_test)]
     )
     model = NaiveBayes(modelType="gaussian", varianceFloor=floor).fit(train)
-    assert np.exp(model._learned.model.log_prior) == pytest.approx([0.6281, 0.3719], abs=5e-5)
+    assert np.exp(model._state.classifier.log_prior) == pytest.approx([0.6281, 0.3719], abs=5e-5)
     assert model.evaluate(test)["accuracy"] == pytest.approx(accuracy, abs=5e-5)
 
 
@@ -96,7 +96,7 @@ def test_poisson(spark):
     model = NaiveBayes(poissonCols=["n"]).fit(
         spark.createDataFrame(zip([1, 2, 4, 5], "aabb", strict=True), ["n", "label"])
     )
-    assert model._learned.model.parts[0].table.rate.ravel() == pytest.approx([2, 5])
+    assert model._state.classifier.groups[0].table.rate.ravel() == pytest.approx([2, 5])
     assert probabilities(model.transform(spark.createDataFrame([(3,)], ["n"])))[0, 0] == pytest.approx(
         0.562454, abs=5e-7
     )

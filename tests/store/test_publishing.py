@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import spark_nb
-from spark_nb.store import publishing
-from spark_nb.store.files import LocalFiles
-from spark_nb.store.versions import Overtaken, Store
+from spark_nb.store import output_commit
+from spark_nb.store.filesystem import LocalFiles
+from spark_nb.store.versions import ConcurrentWriteError, Store
 from tests.helpers import killed_at, learn, random_table
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -39,7 +39,7 @@ def result(name):
 
 
 def write(files, target, name):
-    with publishing.replacing(files, str(target)) as aside:
+    with output_commit.replace_folder(files, str(target)) as aside:
         Path(aside).mkdir()
         for file in result(name):
             Path(aside, file).touch()
@@ -59,9 +59,9 @@ def test_the_old_output_or_the_new_survives_whole(tmp_path, files):
         if isinstance(files, ObjectStore):
             if visible(target) not in (result("old"), result("new")):
                 assert "_SUCCESS" not in visible(target)
-                assert publishing.interrupted(files, str(target))
-            killed_at(step % 7, lambda target=target: publishing.repair(files, str(target)))
-            publishing.repair(files, str(target))
+                assert output_commit.is_interrupted(files, str(target))
+            killed_at(step % 7, lambda target=target: output_commit.repair(files, str(target)))
+            output_commit.repair(files, str(target))
         assert visible(target) in (result("old"), result("new"))
         outcomes.add((died, visible(target) == result("new")))
         write(files, target, "rerun")
@@ -89,18 +89,18 @@ def test_the_old_model_or_the_new_survives_whole(tmp_path):
 @pytest.mark.parametrize("files", [LocalFiles(), ObjectStore()], ids=["local", "object store"])
 def test_of_two_runs_at_once_the_earlier_stops(tmp_path, files):
     def earlier():
-        with publishing.replacing(files, str(tmp_path / "out")) as aside:
+        with output_commit.replace_folder(files, str(tmp_path / "out")) as aside:
             files.write(f"{aside}/part-0-earlier", b"")
             write(files, tmp_path / "out", "later")
             files.write(f"{aside}/part-1-earlier", b"")
 
-    with pytest.raises(Overtaken):
+    with pytest.raises(ConcurrentWriteError):
         earlier()
     assert visible(tmp_path / "out") == result("later")
     assert os.listdir(tmp_path) == ["out"]
 
 
 def test_a_failed_first_write_leaves_nothing(tmp_path):
-    with pytest.raises(ZeroDivisionError), publishing.replacing(LocalFiles(), str(tmp_path / "a" / "b" / "c")):
+    with pytest.raises(ZeroDivisionError), output_commit.replace_folder(LocalFiles(), str(tmp_path / "a" / "b" / "c")):
         raise ZeroDivisionError
     assert not os.listdir(tmp_path)

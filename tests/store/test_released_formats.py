@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import spark_nb
-from spark_nb.store.files import LocalFiles
+from spark_nb.store.filesystem import LocalFiles
 from spark_nb.store.format import FORMAT
 from spark_nb.store.versions import Store
 from tests.helpers import ROOT
@@ -18,10 +18,10 @@ def test_it_opens_whole(nb, tmp_path, number):
     folder = ROOT / "tests" / "models" / f"format-{number}"
     expected = json.loads((folder / "expected.json").read_text())
     assert_allclose(spark_nb.load(folder / "model").predict_proba(expected["rows"]), expected["probabilities"], 1e-12)
-    known = Store(LocalFiles(), str(folder / "model")).open().knowledge()
-    assert list(known.lineage.batches) == expected["batches"]
-    assert len(known.lineage.leaderboard) == expected["candidates"]
-    assert len(known.summary.statistics["text:subject"].terms) == expected["unpruned_terms"]
+    known = Store(LocalFiles(), str(folder / "model")).open().state()
+    assert list(known.metadata.batches) == expected["batches"]
+    assert len(known.metadata.leaderboard) == expected["candidates"]
+    assert len(known.stats.statistics["text:subject"].terms) == expected["unpruned_terms"]
     shutil.copytree(folder / "model", tmp_path / "copy")
     revised = nb.ok("revise", "--model", tmp_path / "copy", "--unset", "vocab-size", "calibrate")
     assert revised["terms"]["subject"] == expected["unpruned_terms"]

@@ -8,11 +8,11 @@ import pytest
 
 import spark_nb
 from spark_nb import InputError
-from spark_nb.core.clock import new_id
+from spark_nb.core.ids import new_id
 from spark_nb.local import LocalModel
-from spark_nb.store.files import LocalFiles
-from spark_nb.store.versions import Overtaken, Store
-from tests.helpers import SETUPS, assert_same_scores, assert_same_summary, learn, random_table
+from spark_nb.store.filesystem import LocalFiles
+from spark_nb.store.versions import ConcurrentWriteError, Store
+from tests.helpers import SETUPS, assert_same_scores, assert_same_stats, learn, random_table
 
 TABLE = random_table(0)
 
@@ -28,12 +28,12 @@ def another(**settings):
 
 @pytest.mark.parametrize("setup", SETUPS.values(), ids=SETUPS)
 def test_a_version_keeps_the_unpruned_statistics(store, setup):
-    knowledge = learn(TABLE, **setup)
-    store.add(knowledge, "train")
-    loaded = store.open().knowledge()
-    assert (loaded.spec, loaded.lineage, loaded.model_id) == (knowledge.spec, knowledge.lineage, knowledge.model_id)
-    assert_same_summary(loaded.summary, knowledge.summary, exactly=True)
-    assert_same_scores(spark_nb.load(store.root), LocalModel(knowledge), TABLE)
+    state = learn(TABLE, **setup)
+    store.add(state, "train")
+    loaded = store.open().state()
+    assert (loaded.spec, loaded.metadata, loaded.model_id) == (state.spec, state.metadata, state.model_id)
+    assert_same_stats(loaded.stats, state.stats, exactly=True)
+    assert_same_scores(spark_nb.load(store.root), LocalModel(state), TABLE)
 
 
 def test_damage_to_any_file_is_an_error_or_harmless(store, tmp_path):
@@ -45,7 +45,7 @@ def test_damage_to_any_file_is_an_error_or_harmless(store, tmp_path):
         for bad in (b"", good[:middle], good[:middle] + bytes([good[middle] ^ 1]) + good[middle + 1 :], None):
             file.unlink() if bad is None else file.write_bytes(bad)
             with pytest.raises(InputError, match=r"damaged|no model"):
-                store.open().knowledge(to_score=file.parent.name == "pruned")
+                store.open().state(to_score=file.parent.name == "pruned")
         file.write_bytes(good)
 
 
@@ -61,15 +61,15 @@ def test_a_newer_format_asks_for_an_upgrade(store, tmp_path, pattern):
 def test_writers_at_once_all_keep_their_versions(store):
     versions = [replace(another(), model_id=new_id()) for _ in range(12)]
     with ThreadPoolExecutor(12) as pool:
-        list(pool.map(lambda knowledge: store.add(knowledge, "train"), versions))
+        list(pool.map(lambda state: store.add(state, "train"), versions))
     assert sorted(entry.model_id for entry in store.history()) == sorted(version.model_id for version in versions)
-    assert all(store.open(version.model_id).knowledge().model for version in versions)
+    assert all(store.open(version.model_id).state().classifier for version in versions)
 
 
 def test_a_writer_that_builds_on_a_stale_version_is_turned_away(store):
     store.add(another(), "train")
     store.add(winner := another(), "update", after=1)
-    with pytest.raises(Overtaken):
+    with pytest.raises(ConcurrentWriteError):
         store.add(another(), "update", after=1)
     assert store.open().manifest.model_id == winner.model_id
     assert len(store.files.names(f"{store.root}/versions")) == 2
@@ -80,8 +80,8 @@ def test_the_next_writer_removes_a_dead_draft_and_spares_a_live_one(store):
         store.files.write(store.folder_of(name), b"")
     with store.drafting("live"):
         store.files.write(store.folder_of("live/part"), b"")
-        store.add(knowledge := another(), "train")
-        assert store.files.names(f"{store.root}/versions") == [knowledge.model_id, "live", "live.writing"]
+        store.add(state := another(), "train")
+        assert store.files.names(f"{store.root}/versions") == [state.model_id, "live", "live.writing"]
 
 
 def test_a_folder_of_other_things_is_left_alone(tmp_path):

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from spark_nb.app import drift
 from spark_nb.app.arguments import Parser, given_settings
 from spark_nb.app.commands import options, score
 from spark_nb.app.run import Run
+from spark_nb.app.steps import drift_gate
 from spark_nb.core.columns.schema import roles
-from spark_nb.core.knowledge import Knowledge
-from spark_nb.core.lineage import Lineage
+from spark_nb.core.model.metadata import TrainingMetadata
+from spark_nb.core.model.state import ModelState
 from spark_nb.core.spec import SETTINGS, Spec
 from spark_nb.errors import InputError, NoRows
 
@@ -25,13 +25,13 @@ def configure(parser: Parser) -> None:
 
 def execute(run: Run) -> dict[str, Any]:
     args, spec = run.args, Spec(**given_settings(run.args))
-    drift.check_limits(args, spec)
+    drift_gate.check_limits(args, spec)
     run.check_paths()
     options.check_output(run)
     run.start_spark()
-    from spark_nb.app import sources
-    from spark_nb.app.scoring import ScoringJob
-    from spark_nb.spark import training
+    from spark_nb.app.io import sources
+    from spark_nb.app.steps.scoring_job import ScoringJob
+    from spark_nb.spark.training.aggregate import aggregate_for_requests
 
     no_examples = InputError(f"--examples {args.examples} has no rows; check its source and any filter")
     try:
@@ -40,8 +40,8 @@ def execute(run: Run) -> dict[str, Any]:
         raise no_examples from None
     job = ScoringJob(run, spec, examples.folders)
     with run.step("Counting the examples"):
-        summary = training.needed_for(examples.frame, job.source.frame, spec)
+        summary = aggregate_for_requests(examples.frame, job.source.frame, spec)
     if not summary.tally.rows("rows_read"):
         raise no_examples
-    facts = job.publish(Knowledge(spec, summary, Lineage(()), complete=False))
+    facts = job.publish(ModelState(spec, summary, TrainingMetadata(()), has_unpruned=False))
     return {**facts, "examples": {**examples.facts, **summary.facts}}

@@ -3,12 +3,13 @@
 from argparse import Namespace
 from typing import Any
 
-from spark_nb.app import console, describing
+from spark_nb.app import console
 from spark_nb.app.arguments import Parser, share
 from spark_nb.app.commands import options
 from spark_nb.app.run import Run
+from spark_nb.app.steps.describe import calibration_line
 from spark_nb.core.columns.schema import roles
-from spark_nb.core.metrics import WANTED_PRECISION
+from spark_nb.core.evaluation.metrics import WANTED_PRECISION
 from spark_nb.errors import InputError, NoRows
 
 
@@ -23,28 +24,28 @@ def configure(parser: Parser) -> None:
 
 def execute(run: Run) -> dict[str, Any]:
     run.check_paths()
-    knowledge = options.knowledge_to_score(run)
-    model, args = knowledge.model, run.args
+    state = options.state_to_score(run)
+    model, args = state.classifier, run.args
     positive = model.classes.positive(args.positive)
     if args.precision is not None and len(model.classes) != 2:
         raise InputError(f"--precision needs two classes, and the model has {len(model.classes)}; drop it")
     precision = WANTED_PRECISION if args.precision is None else args.precision
     run.start_spark()
-    from spark_nb.app import sources
-    from spark_nb.spark.scoring import Scorer
+    from spark_nb.app.io import sources
+    from spark_nb.spark.scoring.udf import Scorer
 
     try:
         source = sources.read(run, args.input, args.where, roles(model.spec, "label"))
         with run.step("Evaluating"):
-            figures = Scorer(model).evaluate(source.frame, model.spec, positive).facts(model, precision)
+            figures = Scorer(model).evaluate(source.frame, model.spec, positive).to_report(model, precision)
     except NoRows:
         if not run.args.allow_empty:
             raise
-        return {"model_id": knowledge.model_id}
+        return {"model_id": state.model_id}
     return {
-        "model_id": knowledge.model_id,
+        "model_id": state.model_id,
         **figures,
-        "calibration": knowledge.lineage.facts["calibration"],
+        "calibration": state.metadata.facts["calibration"],
         "input": source.facts,
     }
 
@@ -61,6 +62,6 @@ def show(facts: dict[str, Any], args: Namespace) -> None:
         point, finding = facts["threshold"], f"for precision {facts['wanted_precision']:g}"
         reached = point and f"P({facts['positive']}) >= {point['probability']:.6g}, which recalls {point['recall']:.1%}"
         lines[finding] = reached or "no threshold reaches it"
-    console.fields(lines | describing.calibration_line(facts) | console.skipped(facts))
+    console.fields(lines | calibration_line(facts) | console.skipped(facts))
     header = ["label", "rows", "precision", "recall", "f1"]
     console.table(header, [[str(row["label"]), *(row[key] for key in header[1:])] for row in facts["per_class"]])

@@ -4,10 +4,11 @@ import json
 from argparse import Namespace
 from typing import Any
 
-from spark_nb.app import console, describing
+from spark_nb.app import console
 from spark_nb.app.arguments import Parser, positive
 from spark_nb.app.commands import options
 from spark_nb.app.run import Run
+from spark_nb.app.steps.describe import calibration_line, chosen_settings, describe, show_leaderboard
 
 
 def configure(parser: Parser) -> None:
@@ -19,7 +20,7 @@ def configure(parser: Parser) -> None:
 def execute(run: Run) -> dict[str, Any]:
     run.check_paths()
     version = run.version()
-    return describing.describe(version, version.knowledge(to_score=True), run.args.top)
+    return describe(version, version.state(to_score=True), run.args.top)
 
 
 def show(facts: dict[str, Any], args: Namespace) -> None:
@@ -27,7 +28,7 @@ def show(facts: dict[str, Any], args: Namespace) -> None:
         print(json.dumps(facts, indent=2))
         return
     lines = {"version": facts["model_id"], "created": facts["created"], "batches": len(facts["batches"])}
-    console.fields(lines | describing.chosen_settings(facts) | describing.calibration_line(facts))
+    console.fields(lines | chosen_settings(facts) | calibration_line(facts))
     console.table(
         ["column", "family", "terms"], [[c["column"], c["family"], c["terms"] or ""] for c in facts["columns"]]
     )
@@ -49,7 +50,7 @@ def show(facts: dict[str, Any], args: Namespace) -> None:
             for c in numeric
         ]
         console.table(["mean ± deviation", *map(console.printable, labels)], means)
-    describing.show_leaderboard(facts["leaderboard"], 5)
+    show_leaderboard(facts["leaderboard"], 5)
     moves = [[move["model_id"], move["action"], move["time"], ""] for move in reversed(facts["history"])]
     moves[0][-1] = "current"
     console.table(["version", "made current by", "at", ""], moves)

@@ -3,17 +3,18 @@
 from dataclasses import replace
 from typing import Any
 
-from spark_nb.app import console, versions
+from spark_nb.app import console
 from spark_nb.app.arguments import Parser, given_settings
 from spark_nb.app.commands import options
 from spark_nb.app.run import Run
-from spark_nb.core import adding
-from spark_nb.core.lineage import Lineage
-from spark_nb.core.revising import REVISABLE, revised_lineage
+from spark_nb.app.steps.version_report import publish_sum, show_version, version_facts
+from spark_nb.core.model.merge import check_addable, check_alike
+from spark_nb.core.model.metadata import TrainingMetadata
+from spark_nb.core.model.revise import REVISABLE, revise_metadata
 from spark_nb.core.spec import flag
 from spark_nb.errors import InputError
 
-show = versions.show
+show = show_version
 
 
 def configure(parser: Parser) -> None:
@@ -30,14 +31,14 @@ def execute(run: Run) -> dict[str, Any]:
     run.store().check_writable()
     head, parts = run.store().head(), {path: run.store(path).open() for path in paths}
     specs = {path: version.manifest.spec for path, version in parts.items()}
-    adding.check_alike(specs)
+    check_alike(specs)
     for path, version in parts.items():
-        adding.check_addable(specs[path], "merged", version.complete)
+        check_addable(specs[path], "merged", version.has_unpruned)
     spec = replace(specs[paths[0]], **given)
-    lineage = Lineage.merged({path: version.manifest.lineage for path, version in parts.items()})
-    lineage = revised_lineage(lineage, specs[paths[0]], spec)
+    metadata = TrainingMetadata.merged({path: version.manifest.metadata for path, version in parts.items()})
+    metadata = revise_metadata(metadata, specs[paths[0]], spec)
     for name in REVISABLE:
         if name not in given and any(getattr(other, name) != getattr(spec, name) for other in specs.values()):
             console.log(f"The models differ in {flag(name)}; the result takes {getattr(spec, name)}, from the first")
-    knowledge = versions.publish_sum(run, list(parts.values()), spec, lineage, head)
-    return {**versions.published(knowledge), "from": {path: version.entry.model_id for path, version in parts.items()}}
+    state = publish_sum(run, list(parts.values()), spec, metadata, head)
+    return {**version_facts(state), "from": {path: version.entry.model_id for path, version in parts.items()}}

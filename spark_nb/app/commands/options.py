@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from spark_nb.app import drift
 from spark_nb.app.arguments import Parser, count, given_settings
 from spark_nb.app.run import Run
-from spark_nb.core.knowledge import Knowledge
+from spark_nb.app.steps import drift_gate
+from spark_nb.core.model.state import ModelState
 from spark_nb.errors import InputError
 
 FORMATS = ("parquet", "orc", "csv", "tsv", "json", "delta", "iceberg")
@@ -51,7 +51,7 @@ def add_scores(parser: Parser) -> None:
     )
     parser.option("explain", "add `explanation`, with this many features", 0, type=count, metavar="N")
     parser.option("prefix", "put this before the name of each new column", "", metavar="TEXT")
-    drift.add_limits(parser)
+    drift_gate.add_limits(parser)
 
 
 def add_batches(parser: Parser, made_up: bool) -> None:
@@ -68,14 +68,14 @@ def check_output(run: Run) -> None:
     """The commonest refusal, given before Spark starts."""
     args = run.args
     if run.is_local(args.output) and not (args.overwrite or getattr(args, "partition", None)):
-        place = run.place(args.output)
-        if place.names() and not place.lake_table():
+        location = run.locate(args.output)
+        if location.names() and not location.lake_table():
             raise InputError(f"{args.output} already exists; pass --overwrite to replace it")
 
 
-def knowledge_to_score(run: Run) -> Knowledge:
+def state_to_score(run: Run) -> ModelState:
     """The chosen version, under any settings that were given for this run."""
-    knowledge = run.version().knowledge(to_score=True)
-    knowledge = replace(knowledge, spec=replace(knowledge.spec, **given_settings(run.args)))
-    knowledge.check()
-    return knowledge
+    state = run.version().state(to_score=True)
+    state = replace(state, spec=replace(state.spec, **given_settings(run.args)))
+    state.check()
+    return state

@@ -4,13 +4,14 @@ from argparse import Namespace
 from importlib.util import find_spec
 from typing import Any
 
-from spark_nb.app import console, describing
+from spark_nb.app import console
 from spark_nb.app.arguments import Parser
 from spark_nb.app.commands import options
-from spark_nb.app.places import TABLE
+from spark_nb.app.io.paths import TABLE
 from spark_nb.app.run import Run
+from spark_nb.app.steps.describe import describe
 from spark_nb.core.columns.schema import roles
-from spark_nb.core.knowledge import Knowledge
+from spark_nb.core.model.state import ModelState
 from spark_nb.errors import InputError, NoRows
 
 _FEATURES = 10
@@ -35,30 +36,30 @@ def execute(run: Run) -> dict[str, Any]:
     if args.output.startswith(TABLE):
         raise InputError("the report is a file; give --output a path such as report.html")
     run.check_paths()
-    files, path = run.place(args.output)
+    files, path = run.locate(args.output)
     if files.is_folder(path) or (files.exists(path) and not args.overwrite):
         raise InputError(f"{args.output} already exists; name another file, or pass --overwrite to replace a file")
-    knowledge = options.knowledge_to_score(run)
-    model = describing.describe(run.store().open(knowledge.model_id), knowledge, _FEATURES)
-    figures, mistakes = _evaluated(run, knowledge) if args.input else ({}, [])
+    state = options.state_to_score(run)
+    model = describe(run.store().open(state.model_id), state, _FEATURES)
+    figures, mistakes = _evaluated(run, state) if args.input else ({}, [])
     from spark_nb.app.report import page
 
     files.write(path, page.render(model, figures, mistakes, args.show_rows).encode(errors="replace"))
-    return {"model_id": knowledge.model_id, **figures}
+    return {"model_id": state.model_id, **figures}
 
 
-def _evaluated(run: Run, knowledge: Knowledge) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    model, args = knowledge.model, run.args
+def _evaluated(run: Run, state: ModelState) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    model, args = state.classifier, run.args
     positive = model.classes.positive(args.positive)
     run.start_spark()
-    from spark_nb.app import sources
-    from spark_nb.spark.scoring import Scorer
+    from spark_nb.app.io import sources
+    from spark_nb.spark.scoring.udf import Scorer
 
     scorer = Scorer(model)
     try:
         frame = sources.read(run, args.input, args.where, roles(model.spec, "label")).frame
         with run.step("Evaluating"):
-            return scorer.evaluate(frame, model.spec, positive).facts(model), scorer.mistakes(frame, model.spec)
+            return scorer.evaluate(frame, model.spec, positive).to_report(model), scorer.mistakes(frame, model.spec)
     except NoRows:
         if not args.allow_empty:
             raise

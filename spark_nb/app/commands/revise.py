@@ -3,14 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
-from spark_nb.app import versions
 from spark_nb.app.arguments import Parser, given_settings
 from spark_nb.app.commands import options
 from spark_nb.app.run import Run
-from spark_nb.core.revising import REVISABLE, revised, revised_lineage
+from spark_nb.app.steps.version_report import publish_sum, show_version, unchanged_facts, version_facts
+from spark_nb.core.model.revise import REVISABLE, revise_metadata, revise_state
 from spark_nb.errors import InputError, nearest
 
-show = versions.show
+show = show_version
 
 
 def configure(parser: Parser) -> None:
@@ -31,11 +31,11 @@ def execute(run: Run) -> dict[str, Any]:
     head, version = run.store().head(), run.version()
     spec = replace(old := version.manifest.spec, **changes)
     if spec == old:
-        return versions.unchanged(version, "the model has these settings already")
-    lineage = revised_lineage(version.manifest.lineage, old, spec, version.complete)
-    if version.complete:
-        return versions.published(versions.publish_sum(run, [version], spec, lineage, head))
-    knowledge = revised(version.knowledge(), spec)
-    knowledge.check()
-    run.store().add(knowledge, "revise", head)
-    return versions.published(knowledge)
+        return unchanged_facts(version, "the model has these settings already")
+    metadata = revise_metadata(version.manifest.metadata, old, spec, version.has_unpruned)
+    if version.has_unpruned:
+        return version_facts(publish_sum(run, [version], spec, metadata, head))
+    state = revise_state(version.state(), spec)
+    state.check()
+    run.store().add(state, "revise", head)
+    return version_facts(state)

@@ -21,7 +21,7 @@ def execute(run: Run) -> dict[str, Any]:
     store = run.store()
     head, history = store.head(), store.history()
     version = store.open(run.args.model_version or _before_current(history))
-    version.knowledge(to_score=True)  # never point to a damaged version
+    version.state(to_score=True)  # never point to a damaged version
     if version.entry.model_id != history[-1].model_id:
         store.point_to(version.entry.model_id, version.entry.manifest, "rollback", after=head)
     return {"model_id": version.entry.model_id, "previous": history[-1].model_id}

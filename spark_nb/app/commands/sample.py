@@ -7,7 +7,7 @@ from spark_nb.app import console
 from spark_nb.app.arguments import Parser, count, positive
 from spark_nb.app.commands import options
 from spark_nb.app.run import Run
-from spark_nb.core.sampling import Generator
+from spark_nb.core.inspection.generate import RowGenerator
 
 
 def configure(parser: Parser) -> None:
@@ -22,18 +22,18 @@ def execute(run: Run) -> dict[str, Any]:
     args, label = run.args, getattr(run.args, "class")
     run.check_paths()
     options.check_output(run)
-    knowledge = options.knowledge_to_score(run)
-    generator = Generator(knowledge, None if label is None else knowledge.kept.classes.place(label, "--class"))
+    state = options.state_to_score(run)
+    generator = RowGenerator(state, None if label is None else state.pruned_stats.classes.index_of(label, "--class"))
     spark = run.spark
-    from spark_nb.app.sinks import open_sink
-    from spark_nb.app.sinks.base import Scored, tally_column
-    from spark_nb.app.slices import Slice
-    from spark_nb.spark import sampling
+    from spark_nb.app.io.partitions import PartitionSpec
+    from spark_nb.app.io.sinks import open_sink
+    from spark_nb.app.io.sinks.base import Scored, tally_column
+    from spark_nb.spark.scoring.generate import generate_rows
 
-    sink, column = open_sink(run, Slice(), []), tally_column()
+    sink, column = open_sink(run, PartitionSpec(), []), tally_column()
     with run.step("Drawing"):
-        sink.publish(Scored(sampling.sample(spark, generator, args.rows, args.seed, column), column, lambda _: None))
-    return {"model_id": knowledge.model_id, "rows_written": args.rows}
+        sink.publish(Scored(generate_rows(spark, generator, args.rows, args.seed, column), column, lambda _: None))
+    return {"model_id": state.model_id, "rows_written": args.rows}
 
 
 def show(facts: dict[str, Any], args: Namespace) -> None:

@@ -3,10 +3,12 @@
 from argparse import Namespace
 from typing import Any
 
-from spark_nb.app import console, describing, drift
+from spark_nb.app import console
 from spark_nb.app.arguments import Parser
 from spark_nb.app.commands import options
 from spark_nb.app.run import Run
+from spark_nb.app.steps import drift_gate
+from spark_nb.app.steps.describe import calibration_line
 
 
 def configure(parser: Parser) -> None:
@@ -19,19 +21,17 @@ def configure(parser: Parser) -> None:
 def execute(run: Run) -> dict[str, Any]:
     run.check_paths()
     options.check_output(run)
-    knowledge = options.knowledge_to_score(run)
-    drift.check_limits(run.args, knowledge.spec)
+    state = options.state_to_score(run)
+    drift_gate.check_limits(run.args, state.spec)
     run.start_spark()
-    from spark_nb.app.scoring import ScoringJob
+    from spark_nb.app.steps.scoring_job import ScoringJob
 
-    return ScoringJob(run, knowledge.spec).publish(knowledge)
+    return ScoringJob(run, state.spec).publish(state)
 
 
 def show(facts: dict[str, Any], args: Namespace) -> None:
     lines = {"output": args.output, "model version": facts["model_id"], "rows scored": facts["rows_read"]}
-    console.fields(
-        lines | describing.calibration_line(facts) | console.skipped(facts) | {"time": f"{facts['seconds']} s"}
-    )
+    console.fields(lines | calibration_line(facts) | console.skipped(facts) | {"time": f"{facts['seconds']} s"})
     if mix := sorted(facts["drift"].get("classes", []), key=lambda row: -row["now"]):
         console.table(
             ["predicted", "share", "in training"], [[str(r["label"]), r["now"], r["training"]] for r in mix], 10

@@ -8,7 +8,7 @@ from spark_nb.app import console
 from spark_nb.app.arguments import Parser
 from spark_nb.app.commands import options
 from spark_nb.app.run import Run
-from spark_nb.core.suggesting import advise
+from spark_nb.core.inspection.profiling import suggest_columns
 from spark_nb.errors import InputError
 
 _ROLES = ("text", "categorical", "gaussian", "poisson", "features")
@@ -23,13 +23,13 @@ def execute(run: Run) -> dict[str, Any]:
     args = run.args
     run.check_paths()
     run.start_spark()
-    from spark_nb.app import sources
-    from spark_nb.spark.peeking import peek
+    from spark_nb.app.io import sources
+    from spark_nb.spark.row_sample import collect_sample
 
     frame = sources.read(run, args.input, args.where, {args.label: "label"}).frame
     with run.step("Looking at the columns"):
-        table, label = peek(frame, args.label)
-    advice = advise(table, label)
+        table, label = collect_sample(frame, args.label)
+    advice = suggest_columns(table, label)
     if not any(column.role for column in advice):
         reasons = "; ".join(f"{column.column}: {column.reason}" for column in advice[:5])
         raise InputError(f"no column is fit to learn from ({reasons}); check the input")

@@ -3,19 +3,19 @@
 from dataclasses import replace
 from typing import Any
 
-from spark_nb.app import versions
 from spark_nb.app.arguments import Parser, given_settings
 from spark_nb.app.commands import options
-from spark_nb.app.gate import Gate, add_gate
 from spark_nb.app.run import Run
-from spark_nb.core import adding
+from spark_nb.app.steps.quality_gate import Gate, add_gate
+from spark_nb.app.steps.version_report import show_version, unchanged_facts, version_facts
 from spark_nb.core.columns.schema import roles
-from spark_nb.core.lineage import UNNAMED, batch_ids
-from spark_nb.core.revising import revised_lineage
+from spark_nb.core.model.merge import check_addable, check_decay
+from spark_nb.core.model.metadata import UNNAMED, batch_ids
+from spark_nb.core.model.revise import revise_metadata
 from spark_nb.errors import InputError, NoRows
 from spark_nb.store.format import Manifest
 
-show = versions.show
+show = show_version
 
 
 def configure(parser: Parser) -> None:
@@ -32,45 +32,45 @@ def execute(run: Run) -> dict[str, Any]:
     options.check_batches(run)
     if not (args.batch_id or args.batch_col):
         raise InputError("update needs --batch-id or --batch-col, so that a retry cannot count the rows twice")
-    adding.check_decay(args.decay)
+    check_decay(args.decay)
     named = () if args.batch_col else batch_ids(args.batch_id)
     run.check_paths()
     version = run.version()
-    adding.check_addable(version.manifest.spec, "updated", version.complete)
+    check_addable(version.manifest.spec, "updated", version.has_unpruned)
     _check_named(version.manifest, args.batch_col)
-    if version.manifest.lineage.holds(named):
+    if version.manifest.metadata.holds(named):
         return _held(run, named)
     run.start_spark()
-    from spark_nb.app import sources
-    from spark_nb.app.batches import batch_of, batches_in
-    from spark_nb.spark import updating
+    from spark_nb.app.io import sources
+    from spark_nb.app.io.batch_ids import batch_of, batches_in
+    from spark_nb.spark.training.update import PendingBatch, update_store
 
-    def choose(manifest: Manifest) -> updating.News | None:
+    def choose(manifest: Manifest) -> PendingBatch | None:
         _check_named(manifest, args.batch_col)
         spec = replace(manifest.spec, **given_settings(args))
-        lineage, frame = revised_lineage(manifest.lineage, manifest.spec, spec), source.frame
-        fresh = sorted(set(named) - set(lineage.batches))
-        if not fresh or (not args.batch_col and lineage.holds(named)):
+        metadata, frame = revise_metadata(manifest.metadata, manifest.spec, spec), source.frame
+        fresh = sorted(set(named) - set(metadata.batches))
+        if not fresh or (not args.batch_col and metadata.holds(named)):
             return None
         if len(fresh) < len(named):
             frame = frame.where(batch_of(frame, args.batch_col).isin(fresh))
-        return updating.News(frame, spec, lineage.plus(fresh))
+        return PendingBatch(frame, spec, metadata.plus(fresh))
 
     try:
         source = sources.read(run, args.input, args.where, roles(version.manifest.spec, "label", "weight"))
         gate.prepare(version.manifest.spec)
         with run.step("Updating"):
             named = named or batch_ids(batches_in(source.frame, args.batch_col))
-            outcome = updating.update(run.store(), choose, args.decay, "update", gate.approve)
+            outcome = update_store(run.store(), choose, args.decay, "update", gate.approve)
     except NoRows:
         if not args.allow_empty:
             raise
-        return versions.unchanged(version, "the input has no rows")
+        return unchanged_facts(version, "the input has no rows")
     if not outcome:
         return _held(run, named)
-    knowledge, news = outcome
-    held = {"rows_held": knowledge.summary.facts["rows_read"]}
-    return {**versions.published(knowledge), **news, **held, "input": source.facts, **gate.facts}
+    state, pending = outcome
+    held = {"rows_held": state.stats.facts["rows_read"]}
+    return {**version_facts(state), **pending, **held, "input": source.facts, **gate.facts}
 
 
 def _check_named(manifest: Manifest, column: str | None) -> None:
@@ -83,4 +83,4 @@ def _check_named(manifest: Manifest, column: str | None) -> None:
 
 def _held(run: Run, batches: tuple[str, ...]) -> dict[str, Any]:
     reason = f"the model already holds batch {', '.join(batches[:5])}{', ...' * (len(batches) > 5)}"
-    return versions.unchanged(run.version(), reason)
+    return unchanged_facts(run.version(), reason)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from spark_nb.app import console
-from spark_nb.core.explanation import PRIOR, REST
+from spark_nb.core.inspection.explanation import PRIOR, REST
 
 Spec = dict[str, Any]
 _BLUE, _ORANGE, _GREY, _GRID = "#2563b0", "#d9701a", "#8a94a0", "#e8ebef"
@@ -19,11 +19,11 @@ def confusion(figures: dict[str, Any]) -> Spec:
     """Each row as shares of its class. The square root in the colours keeps rare mistakes visible."""
     shown = sorted(figures["per_class"], key=lambda row: -row["rows"])[:_MATRIX_CLASSES]
     shown = [row for row in figures["per_class"] if row in shown]
-    place, size = {row["label"]: at for at, row in enumerate(shown)}, len(shown)
+    index, size = {row["label"]: at for at, row in enumerate(shown)}, len(shown)
     counts = np.zeros((size, size), int)
     for cell in figures["confusion"]:
-        if cell["label"] in place and cell["predicted"] in place:
-            counts[place[cell["label"]], place[cell["predicted"]]] = cell["rows"]
+        if cell["label"] in index and cell["predicted"] in index:
+            counts[index[cell["label"]], index[cell["predicted"]]] = cell["rows"]
     shares = counts / np.maximum([[row["rows"]] for row in shown], 1)
     longest = min(34 if size > 10 else 18, max(len(str(row["label"])) for row in shown))  # few classes share a row
     names = [_plain(row["label"], longest) for row in shown]

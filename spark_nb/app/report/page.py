@@ -6,8 +6,9 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from spark_nb.app import console, describing
+from spark_nb.app import console
 from spark_nb.app.report import charts
+from spark_nb.app.steps.describe import calibration_line, chosen_settings
 
 _MOST_CLASSES, _MOST_CURVES, _MOST_PAIRS = 200, 12, 10
 
@@ -29,7 +30,7 @@ def render(model: dict[str, Any], figures: dict[str, Any], mistakes: list[dict[s
     return environment.from_string(_text(__name__, "template.html")).render(
         model=model,
         figures=figures,
-        settings=describing.chosen_settings(model) | describing.calibration_line(model),
+        settings=chosen_settings(model) | calibration_line(model),
         classes=largest[:_MOST_CLASSES] if len(labels) > _MOST_CLASSES else model["classes"],
         per_class=sorted(figures.get("per_class", []), key=lambda row: row["f1"])[:_MOST_CLASSES],
         confused=sorted(wrong, key=lambda cell: -cell["rows"])[:_MOST_PAIRS],

@@ -7,13 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_nb.core.arrays import Flags, Ints, offsets_of
-from spark_nb.core.columns.bag import Bag
+from spark_nb.core.columns.base import TermIds
 from spark_nb.core.columns.schema import is_string
 from spark_nb.core.spec import Spec
 from spark_nb.core.stats.tally import Tally
-from spark_nb.core.text.lexicon import Lexicon, Spans
-from spark_nb.core.text.spelling import DATE, TYPED, respelled
-from spark_nb.core.text.tokenizer import repaired
+from spark_nb.core.text.canonical import DATE, TYPED, canonicalize
+from spark_nb.core.text.tokenizer import repair_utf8
+from spark_nb.core.text.vocabulary import Spans, Vocabulary
 from spark_nb.errors import InputError
 
 
@@ -25,7 +25,7 @@ def categories(column: pa.Array) -> tuple[pa.Array, Ints, Flags]:
         column = pc.if_else(pc.is_finite(column), column, None)
     encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
     codes = (encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices).to_numpy()
-    texts, invalid = repaired(_as_text(encoded.dictionary))
+    texts, invalid = repair_utf8(_as_text(encoded.dictionary))
     return texts, codes, invalid
 
 
@@ -36,7 +36,7 @@ def _as_text(values: pa.Array) -> pa.Array:
     if dtype in (pa.binary(), pa.large_binary()):  # not text, so distinct bytes must stay distinct
         return pa.array([raw.decode(errors="backslashreplace") for raw in values.to_pylist()], pa.string())
     if pa.types.is_timestamp(dtype):  # the instant in UTC, whatever the session's time zone
-        return respelled(values.cast(pa.timestamp("us"), safe=False).cast(pa.string()))
+        return canonicalize(values.cast(pa.timestamp("us"), safe=False).cast(pa.string()))
     if pa.types.is_decimal(dtype):
         plain = (format(value, "f") for value in values.to_pylist())
         return pa.array([text.rstrip("0").rstrip(".") if "." in text else text for text in plain], pa.string())
@@ -54,20 +54,20 @@ class CategoryReader:
     def __init__(self, name: str, spec: Spec) -> None:
         self._name = name
         self._terms: pa.Array | None = None
-        self._lexicon = self._reading = Lexicon()
+        self._vocabulary = self._reading = Vocabulary()
 
     @property
     def size(self) -> int:
-        return self._lexicon.index.size
+        return self._vocabulary.index.size
 
-    def spell(self, ids: Ints) -> pa.Array:
-        return self._lexicon.spell(ids)
+    def decode(self, ids: Ints) -> pa.Array:
+        return self._vocabulary.decode(ids)
 
-    def fix(self, terms: pa.Array) -> Ints:
-        self._reading, self._terms = self._lexicon.frozen(), terms
-        return self._lexicon.ids(Spans.of(terms))
+    def freeze(self, terms: pa.Array) -> Ints:
+        self._reading, self._terms = self._vocabulary.frozen(), terms
+        return self._vocabulary.ids(Spans.of(terms))
 
-    def read(self, column: pa.Array, tally: Tally) -> Iterator[Bag]:
+    def read(self, column: pa.Array, tally: Tally) -> Iterator[TermIds]:
         texts, codes, invalid = categories(column)
         if len(texts) and (form := "" if is_string(column.type) else TYPED) != self.form:
             if self._terms is None:
@@ -79,16 +79,16 @@ class CategoryReader:
             rows: Ints = np.arange(len(codes) + 1)
         else:
             rows, codes = offsets_of(present), codes[present]
-        tally.note("missing_cells", self._name, len(column) - len(codes))
-        tally.note("invalid_utf8_rows", self._name, invalid.any() and invalid[codes].sum())
-        yield Bag(rows, self._reading.ids(Spans.of(texts)).take(codes), present)
+        tally.add("missing_cells", self._name, len(column) - len(codes))
+        tally.add("invalid_utf8_rows", self._name, invalid.any() and invalid[codes].sum())
+        yield TermIds(rows, self._reading.ids(Spans.of(texts)).take(codes), present)
 
     def _in_model_spelling(self, texts: pa.Array, terms: pa.Array) -> pa.Array:
         """One of training and scoring had typed values, and the other has them as text."""
         if self.form != TYPED:
-            alike = terms.take(pc.index_in(texts, respelled(terms)))
+            alike = terms.take(pc.index_in(texts, canonicalize(terms)))
             return pc.if_else(pc.is_in(texts, terms), texts, pc.coalesce(alike, texts))
-        texts = respelled(texts)
+        texts = canonicalize(texts)
         dates = len(terms) and pc.match_substring_regex(terms[:1], DATE)[0].as_py()
         if dates and len(others := texts.filter(pc.invert(pc.match_substring_regex(texts, DATE + "|^$")))):
             raise InputError(

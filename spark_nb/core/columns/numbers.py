@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_nb.core.arrays import Floats
-from spark_nb.core.spec import Group
+from spark_nb.core.spec import FeatureGroup
 from spark_nb.core.stats.tally import Tally
 from spark_nb.errors import InputError
 
@@ -20,13 +20,13 @@ def doubles(column: pa.Array) -> Floats:
     return column.to_numpy(zero_copy_only=False)
 
 
-def read_numbers(columns: Sequence[pa.Array], group: Group, tally: Tally) -> Floats:
+def read_numbers(columns: Sequence[pa.Array], group: FeatureGroup, tally: Tally) -> Floats:
     values = np.stack([doubles(column) for column in columns])
     finite = np.isfinite(values)
     if not finite.all():
         values[~finite] = np.nan
         for name, missing in zip(group.columns, (~finite).sum(axis=1), strict=True):
-            tally.note("missing_cells", name, missing)
+            tally.add("missing_cells", name, missing)
     if group.family == "poisson":
         for name, counts in zip(group.columns, values, strict=True):
             check_counts(counts, name)

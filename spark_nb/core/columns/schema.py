@@ -64,12 +64,12 @@ def roles(spec: Spec, *extra: str) -> dict[str, str]:
 
 def locate(wanted: Iterable[str], present: Sequence[str]) -> list[int]:
     """The position of each wanted column. As in Spark SQL, letter case does not count."""
-    places: dict[str, list[int]] = {}
-    for place, name in enumerate(present):
-        places.setdefault(name.casefold(), []).append(place)
+    indices: dict[str, list[int]] = {}
+    for index, name in enumerate(present):
+        indices.setdefault(name.casefold(), []).append(index)
     found = []
     for name in wanted:
-        matches = places.get(name.casefold(), [])
+        matches = indices.get(name.casefold(), [])
         if not matches:
             raise InputError(f"the input has no column {name!r}; {nearest(name, present)}")
         if len(matches) > 1:

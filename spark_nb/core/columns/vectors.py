@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from spark_nb.core.arrays import Floats, Ints, filled, list_parts, owners, ranks, slices
-from spark_nb.core.columns.bag import Bag
+from spark_nb.core.arrays import Floats, Ints, is_valid, list_parts, positions_in_row, row_ids, slices
+from spark_nb.core.columns.base import TermIds
 from spark_nb.core.columns.numbers import check_counts, doubles
 from spark_nb.core.spec import Spec
 from spark_nb.core.stats.tally import Tally
-from spark_nb.core.text.index import KeyIndex
+from spark_nb.core.text.hash_table import Int64HashTable
 from spark_nb.errors import InputError
 
 _CHUNK_CELLS = 1 << 19
@@ -23,7 +23,7 @@ class VectorReader:
 
     def __init__(self, name: str, spec: Spec, width: int = 0) -> None:
         self._name = name
-        self._index = KeyIndex()
+        self._index = Int64HashTable()
         self._lookup = self._index.add
         self.width = width
 
@@ -31,46 +31,46 @@ class VectorReader:
     def size(self) -> int:
         return self._index.size
 
-    def spell(self, ids: Ints) -> pa.Array:
+    def decode(self, ids: Ints) -> pa.Array:
         return pa.array(self._index.keys[ids].view(np.int64)).cast(pa.large_string())
 
-    def fix(self, terms: pa.Array) -> Ints:
+    def freeze(self, terms: pa.Array) -> Ints:
         self._lookup = self._index.find
         return self._index.add(terms.cast(pa.int64()).to_numpy().view(np.uint64))
 
-    def read(self, column: pa.Array, tally: Tally) -> Iterator[Bag]:
-        for bag in self.read_slots(column, tally):
-            yield bag._replace(ids=self.ids(bag.ids))
+    def read(self, column: pa.Array, tally: Tally) -> Iterator[TermIds]:
+        for terms in self.read_slots(column, tally):
+            yield terms._replace(ids=self.ids(terms.ids))
 
     def ids(self, slots: Ints) -> Ints:
         return self._lookup(slots.view(np.uint64))
 
-    def read_slots(self, column: pa.Array, tally: Tally) -> Iterator[Bag]:
+    def read_slots(self, column: pa.Array, tally: Tally) -> Iterator[TermIds]:
         """The non-zero counts, with terms in place of ids. A missing cell's entry has the value 0."""
-        bag, values = self._entries(column, tally)
+        terms, values = self._entries(column, tally)
         check_counts(values, self._name)
         gaps = np.isnan(values)
-        bag = Bag(bag.rows, np.where(gaps, ~bag.ids, bag.ids), bag.present, np.where(gaps, 0, values))
-        yield bag if values.all() else bag.keeping(values != 0)
+        terms = TermIds(terms.indptr, np.where(gaps, ~terms.ids, terms.ids), terms.present, np.where(gaps, 0, values))
+        yield terms if values.all() else terms.filter(values != 0)
 
     def read_dense(self, column: pa.Array, tally: Tally) -> Iterator[Floats]:
         """Matrices like those of `read_numbers`, for consecutive stretches of rows."""
-        bag, values = self._entries(column, tally)
+        terms, values = self._entries(column, tally)
         for rows in slices(np.arange(len(column) + 1) * self.width, _CHUNK_CELLS):
-            bounds = bag.rows[rows.start : rows.stop + 1]
+            bounds = terms.indptr[rows.start : rows.stop + 1]
             entries = slice(bounds[0], bounds[-1])
             matrix = np.zeros((self.width, len(bounds) - 1))
-            matrix[bag.ids[entries], owners(bounds)] = values[entries]
-            matrix[:, ~bag.present[rows]] = np.nan
+            matrix[terms.ids[entries], row_ids(bounds)] = values[entries]
+            matrix[:, ~terms.present[rows]] = np.nan
             yield matrix
 
-    def _entries(self, column: pa.Array, tally: Tally) -> tuple[Bag, Floats]:
-        present = filled(column)
+    def _entries(self, column: pa.Array, tally: Tally) -> tuple[TermIds, Floats]:
+        present = is_valid(column)
         if pa.types.is_null(column.type):
             column = pa.nulls(len(column), pa.list_(pa.float64()))
         parts = column.flatten() if pa.types.is_struct(column.type) else [column]
         items, rows = list_parts(parts[-1])
-        slots, sizes = ranks(rows), np.diff(rows)
+        slots, sizes = positions_in_row(rows), np.diff(rows)
         if len(parts) > 1:
             sparse = parts[0].fill_null(1).to_numpy() == 0
             slots[np.repeat(sparse, sizes)] = parts[2].filter(pa.array(sparse)).flatten().to_numpy()
@@ -78,8 +78,8 @@ class VectorReader:
         self._check_sizes(sizes[present])
         values = doubles(items)
         finite = np.isfinite(values)
-        tally.note("missing_cells", self._name, (~present).sum() + (~finite).sum())
-        return Bag(rows, slots, present), np.where(finite, values, np.nan)
+        tally.add("missing_cells", self._name, (~present).sum() + (~finite).sum())
+        return TermIds(rows, slots, present), np.where(finite, values, np.nan)
 
     def _check_sizes(self, sizes: Ints) -> None:
         if not sizes.all():

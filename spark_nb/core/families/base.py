@@ -5,30 +5,30 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from spark_nb.core.arrays import Floats, Ints
-from spark_nb.core.spec import Group, Spec
-from spark_nb.core.stats.omitted import Omitted
+from spark_nb.core.spec import FeatureGroup, Spec
+from spark_nb.core.stats.remainder import Remainder
 
 
 class Context(NamedTuple):
     spec: Spec
-    group: Group
+    group: FeatureGroup
     widest_variance: float = 0.0  # over all the Gaussian columns of the model
-    omitted: Omitted | None = None
+    remainder: Remainder | None = None
 
     @property
     def term_weight(self) -> str:
         return self.spec.term_weight if self.group.kind == "text" else "count"
 
 
-class Entries(NamedTuple):
+class SparseRows(NamedTuple):
     """Rows × features, sparse: row i holds the entries from rows[i] up to rows[i + 1]."""
 
     values: Floats
     features: Ints
-    rows: Ints
+    indptr: Ints
 
     @classmethod
-    def of_matrix(cls, values: Floats, features: Ints) -> "Entries":
+    def of_matrix(cls, values: Floats, features: Ints) -> "SparseRows":
         """From features × rows."""
         count = values.shape[1]
         return cls(values.T.ravel(), np.tile(features, count), np.arange(count + 1) * len(features))
@@ -38,13 +38,13 @@ class Table(Protocol):
     def log_likelihood(self, cells: Any) -> Floats:
         """Rows × classes, up to a term that all classes share. A missing cell adds 0.
 
-        `cells` is `Occurrences` for a family of `Counts`, and columns × rows for one of `Moments`.
+        `cells` is `EncodedTerms` for a family of `Counts`, and columns × rows for one of `Moments`.
         """
 
-    def contributions(self, cells: Any, first: Ints, second: Ints) -> Entries:
+    def contributions(self, cells: Any, first: Ints, second: Ints) -> SparseRows:
         """What each feature adds to the log-odds of each row's `first` class over its `second`."""
 
 
 class Sampler(Protocol):
     def draw(self, classes: Ints, random: np.random.Generator) -> Any:
-        """A row for each of the classes: `Entries` of terms, or columns × rows."""
+        """A row for each of the classes: `SparseRows` of terms, or columns × rows."""

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_matrix
 
-from spark_nb.core.arrays import Floats, Ints, offsets_of, owners
-from spark_nb.core.families.base import Context, Entries
-from spark_nb.core.families.terms import (
-    Occurrences,
+from spark_nb.core.arrays import Floats, Ints, offsets_of, row_ids
+from spark_nb.core.families.base import Context, SparseRows
+from spark_nb.core.families.discrete import (
+    EncodedTerms,
     TermSampler,
     by_class,
     by_term,
@@ -19,7 +19,7 @@ from spark_nb.core.families.terms import (
     split_gaps,
     vocabulary_size,
 )
-from spark_nb.core.families.weights import Weights
+from spark_nb.core.families.log_table import SparseLogTable
 from spark_nb.core.stats.counts import Counts, with_values
 
 _TELLING_ABSENCES = 64  # an explanation can name the absence of this many terms: those that some class has most often
@@ -30,26 +30,28 @@ class _Sum:
 
     def __init__(self, f: Callable[[Floats], Floats], counts: Counts, cells: csr_matrix, context: Context) -> None:
         alpha, classes = context.spec.smoothing, cells.indices
-        there, absent = map(f, _chances(np.zeros(len(counts.rows)), counts.rows, alpha))
-        seen_there, seen_absent = map(f, _chances(cells.data.real, _less(counts.rows[classes], cells.data.imag), alpha))
+        there, absent = map(f, _chances(np.zeros(len(counts.class_weights)), counts.class_weights, alpha))
+        seen_there, seen_absent = map(
+            f, _chances(cells.data.real, _less(counts.class_weights[classes], cells.data.imag), alpha)
+        )
         extra_absent = with_values(cells, seen_absent - absent[classes])
         extra = seen_there - there[classes] - extra_absent.data
-        self.switch_on = Weights(there - absent, with_values(cells, extra))
-        self.absent = Weights(absent, extra_absent)
+        self.switch_on = SparseLogTable(there - absent, with_values(cells, extra))
+        self.absent = SparseLogTable(absent, extra_absent)
         self._all_absent = vocabulary_size(counts, context) * absent + by_class(extra_absent)
-        if context.omitted:
-            classes, rows, terms, _ = context.omitted.entries()
-            extra = f(_chances(rows, counts.rows[classes], alpha)[1]) - absent[classes]
+        if context.remainder:
+            classes, rows, terms, _ = context.remainder.entries()
+            extra = f(_chances(rows, counts.class_weights[classes], alpha)[1]) - absent[classes]
             self._all_absent += np.bincount(classes, terms * extra, len(absent))
 
-    def __call__(self, cells: Occurrences) -> Floats:
+    def __call__(self, cells: EncodedTerms) -> Floats:
         sums = self.switch_on.sum(presence(cells.amounts)) + self._all_absent
         if cells.gaps is not None:
             sums -= self.absent.sum(cells.gaps)
         sums[~cells.present] = 0
         return sums
 
-    def contrast(self, x: Entries, first: Ints, second: Ints) -> Floats:
+    def contrast(self, x: SparseRows, first: Ints, second: Ints) -> Floats:
         """A feature is a term that is there, or ~ one that is absent."""
         terms = x._replace(features=np.maximum(x.features, ~x.features))
         switched = contrast(terms, first, second, self.switch_on, None).values * (x.features >= 0)
@@ -63,13 +65,13 @@ class BernoulliTable:
     zeros: _Sum | None  # without smoothing: the number of factors that are 0
     common: Ints  # sorted
 
-    def log_likelihood(self, cells: Occurrences) -> Floats:
+    def log_likelihood(self, cells: EncodedTerms) -> Floats:
         scores = self.logs(cells)
         if self.zeros:
             scores[self.zeros(cells) > 0.5] = -np.inf
         return scores
 
-    def contributions(self, cells: Occurrences, first: Ints, second: Ints) -> Entries:
+    def contributions(self, cells: EncodedTerms, first: Ints, second: Ints) -> SparseRows:
         x = self._with_absences(cells)
         values = self.logs.contrast(x, first, second)
         if self.zeros:
@@ -77,22 +79,22 @@ class BernoulliTable:
             values = np.where(np.abs(ruling) > 0.5, np.copysign(np.inf, ruling), values)
         return x._replace(values=values)
 
-    def _with_absences(self, cells: Occurrences) -> Entries:
+    def _with_absences(self, cells: EncodedTerms) -> SparseRows:
         absent = np.repeat(cells.present[:, None], len(self.common), axis=1)
         for x in filter(None, (cells.amounts, cells.gaps)):
             hits = np.flatnonzero(np.isin(x.features, self.common) & (x.values > 0))
-            absent[owners(x.rows)[hits], np.searchsorted(self.common, x.features[hits])] = False
-        x, (rows, places) = presence(cells.amounts), np.nonzero(absent)
-        ends = x.rows[rows + 1]
-        features = np.insert(x.features, ends, ~self.common[places])
-        return Entries(np.insert(x.values, ends, 1), features, x.rows + offsets_of(absent.sum(axis=1)))
+            absent[row_ids(x.indptr)[hits], np.searchsorted(self.common, x.features[hits])] = False
+        x, (rows, indices) = presence(cells.amounts), np.nonzero(absent)
+        ends = x.indptr[rows + 1]
+        features = np.insert(x.features, ends, ~self.common[indices])
+        return SparseRows(np.insert(x.values, ends, 1), features, x.indptr + offsets_of(absent.sum(axis=1)))
 
 
 def table(counts: Counts, context: Context) -> BernoulliTable:
     counts, cells = _cells(counts)
     logs = _Sum(lambda p: np.log(np.where(p > 0, p, 1)), counts, cells, context)
     zeros = None if context.spec.smoothing else _Sum(lambda p: (p == 0) * 1.0, counts, cells, context)
-    weight = by_term(with_values(cells, (cells.data.real / counts.rows[cells.indices]) ** 2))
+    weight = by_term(with_values(cells, (cells.data.real / counts.class_weights[cells.indices]) ** 2))
     most = min(_TELLING_ABSENCES, len(weight))
     return BernoulliTable(counts.terms, logs, zeros, np.sort(np.argpartition(-weight, most - 1)[:most]))
 
@@ -104,8 +106,8 @@ def sampler(counts: Counts, context: Context) -> TermSampler:
     def rate(holding: Floats, rows: Floats) -> Floats:
         return -np.log(np.maximum(_chances(holding, rows, alpha)[1], 1e-15))
 
-    base = rate(np.zeros(len(counts.rows)), counts.rows)
-    extra = with_values(n, rate(n.data.real, _less(counts.rows[n.indices], n.data.imag)) - base[n.indices])
+    base = rate(np.zeros(len(counts.class_weights)), counts.class_weights)
+    extra = with_values(n, rate(n.data.real, _less(counts.class_weights[n.indices], n.data.imag)) - base[n.indices])
     return TermSampler(counts, base, extra, base * vocabulary_size(counts, context) + by_class(extra))
 
 

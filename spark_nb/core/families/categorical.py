@@ -6,8 +6,8 @@ A cell is a document of one term, so this is the multinomial, whose total is the
 import numpy as np
 
 from spark_nb.core.families.base import Context
+from spark_nb.core.families.discrete import TermSampler
 from spark_nb.core.families.multinomial import table
-from spark_nb.core.families.terms import TermSampler
 from spark_nb.core.stats.counts import Counts
 
 __all__ = ["sampler", "table"]

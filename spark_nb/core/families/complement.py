@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from spark_nb.core.arrays import Floats, Ints
-from spark_nb.core.families.base import Context, Entries
-from spark_nb.core.families.terms import (
-    Occurrences,
+from spark_nb.core.families.base import Context, SparseRows
+from spark_nb.core.families.discrete import (
+    EncodedTerms,
     amounts,
     by_term,
     class_totals,
@@ -20,24 +20,24 @@ from spark_nb.core.families.terms import (
     vocabulary_size,
     without_gaps,
 )
-from spark_nb.core.families.weights import Weights
+from spark_nb.core.families.log_table import SparseLogTable
 from spark_nb.core.stats.counts import Counts, with_values
 
 
 @dataclass(frozen=True)
 class ComplementTable:
     terms: pa.Array
-    weights: Weights
-    own: Weights | None  # without smoothing: 1 for a term that only this class has seen
+    weights: SparseLogTable
+    own: SparseLogTable | None  # without smoothing: 1 for a term that only this class has seen
 
-    def log_likelihood(self, cells: Occurrences) -> Floats:
+    def log_likelihood(self, cells: EncodedTerms) -> Floats:
         scores = self.weights.sum(cells.amounts)
         if self.own:  # such a term is infinitely telling, and so rules out every other class
             own = self.own.sum(presence(cells.amounts))
             scores[own.sum(axis=1, keepdims=True) > own] = -np.inf
         return scores
 
-    def contributions(self, cells: Occurrences, first: Ints, second: Ints) -> Entries:
+    def contributions(self, cells: EncodedTerms, first: Ints, second: Ints) -> SparseRows:
         entries = contrast(cells.amounts, first, second, self.weights, None)
         if not self.own:
             return entries
@@ -53,8 +53,8 @@ def table(counts: Counts, context: Context) -> ComplementTable:
     # −log(N + α) is the same for all classes. Leaving it out makes the rest 0 wherever n is.
     extra = np.log(everywhere + alpha) - _log_or_zero(everywhere - n.data + alpha)
     base = _log_or_zero(total.sum() - total + alpha * vocabulary_size(counts, context))
-    own = None if alpha else Weights(np.zeros(len(total)), with_values(n, np.repeat(sizes == 1, sizes) * 1.0))
-    return ComplementTable(counts.terms, Weights(base, with_values(n, extra)), own)
+    own = None if alpha else SparseLogTable(np.zeros(len(total)), with_values(n, np.repeat(sizes == 1, sizes) * 1.0))
+    return ComplementTable(counts.terms, SparseLogTable(base, with_values(n, extra)), own)
 
 
 def _log_or_zero(values: Floats) -> Floats:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from spark_nb.core.arrays import Floats, Ints
-from spark_nb.core.families.base import Context, Entries
+from spark_nb.core.families.base import Context, SparseRows
 from spark_nb.core.stats.moments import Moments, ratio
 from spark_nb.errors import InputError
 
@@ -47,10 +47,10 @@ class GaussianTable:
         return scores.T
 
     @np.errstate(over="ignore", invalid="ignore")
-    def contributions(self, cells: Floats, first: Ints, second: Ints) -> Entries:
+    def contributions(self, cells: Floats, first: Ints, second: Ints) -> SparseRows:
         x = cells[self.used].T
         one, other = (self.log_peak[k] - ((x - self.mean[k]) * self.scale[k]) ** 2 for k in (first, second))
-        return Entries.of_matrix(np.where(np.isnan(one - other), 0, one - other).T, self.used)
+        return SparseRows.of_matrix(np.where(np.isnan(one - other), 0, one - other).T, self.used)
 
     def draw(self, classes: Ints, random: np.random.Generator) -> Floats:
         values = np.repeat(self.constants[:, None], len(classes), axis=1)

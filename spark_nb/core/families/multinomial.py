@@ -3,7 +3,7 @@
 import numpy as np
 
 from spark_nb.core.families.base import Context
-from spark_nb.core.families.terms import (
+from spark_nb.core.families.discrete import (
     TermSampler,
     TermTable,
     amounts,
@@ -12,7 +12,7 @@ from spark_nb.core.families.terms import (
     vocabulary_size,
     without_gaps,
 )
-from spark_nb.core.families.weights import Weights
+from spark_nb.core.families.log_table import SparseLogTable
 from spark_nb.core.stats.counts import Counts, with_values
 from spark_nb.core.stats.moments import ratio
 
@@ -27,15 +27,15 @@ def table(counts: Counts, context: Context) -> TermTable:
         extra = n.data + alpha
         np.log(extra, out=extra)
         extra -= np.log(alpha)
-        return TermTable(counts.terms, Weights(base, with_values(n, extra)))
+        return TermTable(counts.terms, SparseLogTable(base, with_values(n, extra)))
     # A class that has seen nothing has 0 / 0, whose limit for small α is 1 / V.
-    weights = Weights(-np.log(np.where(total > 0, total, size)), with_values(n, np.log(n.data)))
-    return TermTable(counts.terms, weights, Weights((total > 0) * 1.0, with_values(n, -np.ones(n.nnz))))
+    weights = SparseLogTable(-np.log(np.where(total > 0, total, size)), with_values(n, np.log(n.data)))
+    return TermTable(counts.terms, weights, SparseLogTable((total > 0) * 1.0, with_values(n, -np.ones(n.nnz))))
 
 
 def sampler(counts: Counts, context: Context) -> TermSampler:
     """The model says nothing of lengths, so they are Poisson, around the class's own mean."""
     counts = without_gaps(counts)
     n = amounts(counts, context.term_weight)
-    lengths = ratio(by_class(n if context.term_weight == "count" else counts.documents), counts.rows)
+    lengths = ratio(by_class(n if context.term_weight == "count" else counts.documents), counts.class_weights)
     return TermSampler(counts, np.full(len(lengths), context.spec.smoothing), n, lengths)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spark_nb.core.arrays import Flags, Floats, Ints
-from spark_nb.core.families.base import Context, Entries
+from spark_nb.core.families.base import Context, SparseRows
 from spark_nb.core.stats.moments import Moments, ratio
 
 
@@ -28,10 +28,10 @@ class PoissonTable:
         return scores.T
 
     @np.errstate(divide="ignore", invalid="ignore")
-    def contributions(self, cells: Floats, first: Ints, second: Ints) -> Entries:
+    def contributions(self, cells: Floats, first: Ints, second: Ints) -> SparseRows:
         x = cells.T
         one, other = (np.where(x > 0, x * np.log(self.rate[k]), 0 * x) - self.rate[k] for k in (first, second))
-        return Entries.of_matrix(np.where(np.isnan(one - other), 0, one - other).T, np.arange(len(cells)))
+        return SparseRows.of_matrix(np.where(np.isnan(one - other), 0, one - other).T, np.arange(len(cells)))
 
     def draw(self, classes: Ints, random: np.random.Generator) -> Floats:
         return np.where(self.trained, random.poisson(self.rate[classes]), np.nan).T

@@ -6,8 +6,8 @@ from typing import Any
 import pyarrow as pa
 
 from spark_nb.core.stats.counts import Counts
-from spark_nb.core.stats.joining import Order, joined
 from spark_nb.core.stats.moments import Moments
+from spark_nb.core.stats.shards import Order, concatenate_shards
 from spark_nb.core.stats.tally import Tally
 
 Statistic = Counts | Moments | Tally
@@ -39,4 +39,4 @@ def unpack_shards(blocks: Sequence[bytes], order: Order) -> Any:
     """One statistic from blocks that are merged already, so that no term is in two of them."""
     if len(blocks) == 1:
         return unpack(blocks[0])
-    return joined([pa.ipc.open_stream(block).read_all() for block in blocks], order)
+    return concatenate_shards([pa.ipc.open_stream(block).read_all() for block in blocks], order)

@@ -10,10 +10,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from spark_nb.core.arrays import Floats, Ints, whole
-from spark_nb.core.stats.widths import common_width
-from spark_nb.core.text.lexicon import stable_hash
-from spark_nb.core.text.spelling import TYPED, respelled
+from spark_nb.core.arrays import Floats, Ints, contiguous
+from spark_nb.core.stats.base import common_width
+from spark_nb.core.text.canonical import TYPED, canonicalize
+from spark_nb.core.text.vocabulary import stable_hash
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +23,8 @@ class Counts:
 
     terms: pa.Array
     classes: tuple[str, ...]
-    cells: csr_matrix
-    rows: Floats  # by class: the weight of the rows in which the column is not missing
+    matrix: csr_matrix
+    class_weights: Floats  # by class: the weight of the rows in which the column is not missing
     width: int = 0  # the size of a vector; 0 for other columns
     form: str = ""  # how the cells arrived; see `spelling`
     dropped: float = 0.0  # the total of the terms that pruning took away
@@ -37,44 +37,48 @@ class Counts:
 
     @property
     def totals(self) -> csr_matrix:
-        return with_values(self.cells, self.cells.data.real)
+        return with_values(self.matrix, self.matrix.data.real)
 
     @property
     def documents(self) -> csr_matrix:
-        return with_values(self.cells, self.cells.data.imag)
+        return with_values(self.matrix, self.matrix.data.imag)
 
     @property
     def table_bytes(self) -> int:
         """About what the log-table and its term index take in a worker."""
-        return 12 * self.cells.nnz + self.terms.nbytes + 40 * len(self.terms)
+        return 12 * self.matrix.nnz + self.terms.nbytes + 40 * len(self.terms)
 
     def take(self, terms: Ints) -> "Counts":
-        return replace(self, terms=self.terms.take(terms), cells=self.cells[terms])
+        return replace(self, terms=self.terms.take(terms), matrix=self.matrix[terms])
 
     def scaled(self, factor: float) -> "Counts":
         """As if each row had weighed `factor` times as much."""
-        return replace(self, cells=with_values(self.cells, self.cells.data * factor), rows=self.rows * factor)
+        return replace(
+            self, matrix=with_values(self.matrix, self.matrix.data * factor), class_weights=self.class_weights * factor
+        )
 
-    def regrouped(self, classes: Sequence[str], places: Ints) -> "Counts":
+    def regrouped(self, classes: Sequence[str], indices: Ints) -> "Counts":
         """Each class added to the one of `classes` that `places` names, or left out where that is -1."""
-        taken = np.flatnonzero(places >= 0)
-        adding = csr_matrix((np.ones(len(taken)), (taken, places[taken])), shape=(len(places), len(classes)))
-        return replace(self, classes=tuple(classes), cells=self.cells @ adding, rows=self.rows @ adding)
+        taken = np.flatnonzero(indices >= 0)
+        adding = csr_matrix((np.ones(len(taken)), (taken, indices[taken])), shape=(len(indices), len(classes)))
+        return replace(
+            self, classes=tuple(classes), matrix=self.matrix @ adding, class_weights=self.class_weights @ adding
+        )
 
-    def places_in(self, classes: Sequence[str]) -> Ints:
+    def indices_in(self, classes: Sequence[str]) -> Ints:
         """Where each of its classes stands among these."""
-        place = {label: i for i, label in enumerate(classes)}
-        return np.array([place[label] for label in self.classes], np.int32)
+        index = {label: i for i, label in enumerate(classes)}
+        return np.array([index[label] for label in self.classes], np.int32)
 
     def aligned(self, classes: Sequence[str]) -> "Counts":
         """The same counts over these classes, which include its own."""
         if tuple(classes) == self.classes:
             return self
-        places, rows = self.places_in(classes), np.zeros(len(classes))
-        rows[places] = self.rows
-        parts = (self.cells.data, places.take(self.cells.indices), self.cells.indptr)
+        indices, rows = self.indices_in(classes), np.zeros(len(classes))
+        rows[indices] = self.class_weights
+        parts = (self.matrix.data, indices.take(self.matrix.indices), self.matrix.indptr)
         cells = csr_matrix(parts, shape=(len(self.terms), len(classes)))
-        return replace(self, classes=tuple(classes), cells=cells, rows=rows)
+        return replace(self, classes=tuple(classes), matrix=cells, class_weights=rows)
 
     def shards(self, count: int) -> Iterator[tuple[int, "Counts"]]:
         """Parts that merge back into this one. A term's shard is the same in every process."""
@@ -86,7 +90,10 @@ class Counts:
         for shard, terms in enumerate(np.split(order, np.searchsorted(shard_of[order], range(1, count)))):
             if shard == 0 or len(terms):
                 first = shard == 0  # it carries what belongs to no term
-                yield shard, replace(self.take(terms), rows=self.rows * first, dropped=self.dropped * first)
+                yield (
+                    shard,
+                    replace(self.take(terms), class_weights=self.class_weights * first, dropped=self.dropped * first),
+                )
 
     @classmethod
     def stack(cls, parts: Sequence["Counts"]) -> "Counts":
@@ -96,12 +103,12 @@ class Counts:
         if len(parts) == 1:
             return parts[0]
         terms = pa.concat_arrays([part.terms for part in parts])
-        starts = np.cumsum([0] + [part.cells.nnz for part in parts])
-        offsets = [[0]] + [part.cells.indptr[1:] + starts[i] for i, part in enumerate(parts)]
-        data = np.concatenate([part.cells.data for part in parts])
-        indices = np.concatenate([part.cells.indices for part in parts])
+        starts = np.cumsum([0] + [part.matrix.nnz for part in parts])
+        offsets = [[0]] + [part.matrix.indptr[1:] + starts[i] for i, part in enumerate(parts)]
+        data = np.concatenate([part.matrix.data for part in parts])
+        indices = np.concatenate([part.matrix.indices for part in parts])
         cells = csr_matrix((data, indices, np.concatenate(offsets)), shape=(len(terms), len(classes)))
-        rows = np.sum([part.rows for part in parts], axis=0)
+        rows = np.sum([part.class_weights for part in parts], axis=0)
         width, form = common_width(part.width for part in parts), max(part.form for part in parts)
         return cls(terms, classes, cells, rows, width, form, sum(part.dropped for part in parts))
 
@@ -111,31 +118,31 @@ class Counts:
             return parts[0]
         if any(part.form == TYPED for part in parts):
             parts = [part if part.form else part._respelled() for part in parts]
-        largest, *others = sorted(parts, key=lambda part: -part.cells.nnz)
+        largest, *others = sorted(parts, key=lambda part: -part.matrix.nnz)
         rest = cls.stack(others)
         classes = sorted({*largest.classes, *rest.classes})
         largest, rest = largest.aligned(classes), rest.aligned(classes)
         # Terms are numbered as they first appear, so the largest part's rows stay where they are.
         encoded = pa.concat_arrays([largest.terms, rest.terms]).dictionary_encode()
-        size, places = len(encoded.dictionary), encoded.indices.to_numpy()[len(largest.terms) :]
-        cells = grown(largest.cells, size, len(classes)) + gathered(rest.cells, places, size)
+        size, indices = len(encoded.dictionary), encoded.indices.to_numpy()[len(largest.terms) :]
+        cells = pad_csr(largest.matrix, size, len(classes)) + scatter_add_rows(rest.matrix, indices, size)
         width, form = common_width([largest.width, rest.width]), max(largest.form, rest.form)
-        return cls(encoded.dictionary, tuple(classes), cells, largest.rows + rest.rows, width, form)
+        return cls(encoded.dictionary, tuple(classes), cells, largest.class_weights + rest.class_weights, width, form)
 
     def _respelled(self) -> "Counts":
-        encoded = respelled(self.terms).dictionary_encode()
-        cells = gathered(self.cells, encoded.indices.to_numpy(), len(encoded.dictionary))
-        return replace(self, terms=encoded.dictionary, cells=cells)
+        encoded = canonicalize(self.terms).dictionary_encode()
+        cells = scatter_add_rows(self.matrix, encoded.indices.to_numpy(), len(encoded.dictionary))
+        return replace(self, terms=encoded.dictionary, matrix=cells)
 
     def to_arrow(self) -> pa.Table:
-        offsets = pa.array(self.cells.indptr, pa.int32())
+        offsets = pa.array(self.matrix.indptr, pa.int32())
         lists = {
-            "class": self.cells.indices.astype(np.uint8 if len(self.classes) <= 256 else np.uint16),
-            "total": _narrowed(self.cells.data.real),
-            "documents": _narrowed(self.cells.data.imag),
+            "class": self.matrix.indices.astype(np.uint8 if len(self.classes) <= 256 else np.uint16),
+            "total": _narrowed(self.matrix.data.real),
+            "documents": _narrowed(self.matrix.data.imag),
         }
         columns = {name: pa.ListArray.from_arrays(offsets, values) for name, values in lists.items()}
-        facts = {"classes": self.classes, "rows": self.rows.tolist(), "width": self.width}
+        facts = {"classes": self.classes, "rows": self.class_weights.tolist(), "width": self.width}
         facts |= {"form": self.form, "dropped": self.dropped}
         return pa.table({"term": self.terms, **columns}, metadata={"facts": json.dumps(facts)})
 
@@ -148,12 +155,12 @@ class Counts:
     @classmethod
     def from_arrow(cls, table: pa.Table) -> "Counts":
         bare = cls.without_terms(table)
-        terms, places, totals, documents = map(whole, table.columns)
-        data = np.empty(len(places.values), np.complex128)
+        terms, indices, totals, documents = map(contiguous, table.columns)
+        data = np.empty(len(indices.values), np.complex128)
         data.real, data.imag = totals.values.to_numpy(), documents.values.to_numpy()
-        offsets = places.offsets.to_numpy().copy() if len(terms) else np.zeros(1, np.int32)
-        parts = (data, places.values.to_numpy().astype(np.int32), offsets)
-        return replace(bare, terms=terms, cells=csr_matrix(parts, shape=(len(terms), len(bare.classes))))
+        offsets = indices.offsets.to_numpy().copy() if len(terms) else np.zeros(1, np.int32)
+        parts = (data, indices.values.to_numpy().astype(np.int32), offsets)
+        return replace(bare, terms=terms, matrix=csr_matrix(parts, shape=(len(terms), len(bare.classes))))
 
 
 def with_values(matrix: csr_matrix, values: NDArray[Any]) -> csr_matrix:
@@ -161,20 +168,20 @@ def with_values(matrix: csr_matrix, values: NDArray[Any]) -> csr_matrix:
     return csr_matrix((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
-def grown(matrix: csr_matrix, rows: int, columns: int) -> csr_matrix:
+def pad_csr(matrix: csr_matrix, rows: int, columns: int) -> csr_matrix:
     """With empty rows and columns added."""
     offsets = np.pad(matrix.indptr, (0, rows - matrix.shape[0]), "edge")
     return csr_matrix((matrix.data, matrix.indices, offsets), shape=(rows, columns))
 
 
-def gathered(matrix: csr_matrix, places: Ints, rows: int) -> csr_matrix:
+def scatter_add_rows(matrix: csr_matrix, indices: Ints, rows: int) -> csr_matrix:
     """Each row added to the row of the result that `places` names."""
-    sources = np.full(rows, len(places))
-    sources[places] = np.arange(len(places))
-    if np.count_nonzero(sources < len(places)) == len(places):  # no two rows meet, so they only move
-        return grown(matrix, len(places) + 1, matrix.shape[1])[sources]
-    ones = np.ones(len(places), matrix.dtype), (places, np.arange(len(places), dtype=np.int32))
-    return csr_matrix(ones, shape=(rows, len(places))) @ matrix
+    sources = np.full(rows, len(indices))
+    sources[indices] = np.arange(len(indices))
+    if np.count_nonzero(sources < len(indices)) == len(indices):  # no two rows meet, so they only move
+        return pad_csr(matrix, len(indices) + 1, matrix.shape[1])[sources]
+    ones = np.ones(len(indices), matrix.dtype), (indices, np.arange(len(indices), dtype=np.int32))
+    return csr_matrix(ones, shape=(rows, len(indices))) @ matrix
 
 
 def _narrowed(values: Floats) -> NDArray[Any]:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_nb.core.arrays import Floats, Ints, run_lengths, run_starts
-from spark_nb.core.stats.widths import common_width
+from spark_nb.core.stats.base import common_width
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,12 +62,12 @@ class Moments:
         """As if each row had weighed `factor` times as much."""
         return replace(self, weight=self.weight * factor, squares=self.squares * factor)
 
-    def regrouped(self, classes: Sequence[str], places: Ints) -> "Moments":
+    def regrouped(self, classes: Sequence[str], indices: Ints) -> "Moments":
         """Each class added to the one of `classes` that `places` names, or left out where that is -1."""
-        total, waiting = self._of_classes((), places[:0]).aligned(classes), np.flatnonzero(places >= 0)
+        total, waiting = self._of_classes((), indices[:0]).aligned(classes), np.flatnonzero(indices >= 0)
         while len(waiting):  # each round takes at most one for each class, and leaves the merging to Chan
-            targets, firsts = np.unique(places[waiting], return_index=True)
-            part = self._of_classes([classes[place] for place in targets], waiting[firsts])
+            targets, firsts = np.unique(indices[waiting], return_index=True)
+            part = self._of_classes([classes[index] for index in targets], waiting[firsts])
             total, waiting = _combine(total, part.aligned(classes)), np.delete(waiting, firsts)
         return total
 
@@ -78,9 +78,9 @@ class Moments:
         """The same moments over these classes, which include its own."""
         if tuple(classes) == self.classes:
             return self
-        place = {label: i for i, label in enumerate(classes)}
+        index = {label: i for i, label in enumerate(classes)}
         arrays = np.zeros((3, len(classes), self.width))
-        arrays[:, [place[label] for label in self.classes]] = self.weight, self.mean, self.squares
+        arrays[:, [index[label] for label in self.classes]] = self.weight, self.mean, self.squares
         return replace(self, classes=tuple(classes), weight=arrays[0], mean=arrays[1], squares=arrays[2])
 
     @np.errstate(over="ignore", invalid="ignore")

@@ -15,7 +15,7 @@ class Tally:
     def __init__(self) -> None:
         self._counts: dict[tuple[str, str], float] = defaultdict(float)
 
-    def note(self, event: str, column: str, count: SupportsFloat) -> None:
+    def add(self, event: str, column: str, count: SupportsFloat) -> None:
         if count:
             self._counts[event, column] += float(count)
 
@@ -29,7 +29,7 @@ class Tally:
         """Decay changes what rows weigh, and not how many were read."""
         return self
 
-    def facts(self, row_events: Iterable[str], column_events: Iterable[str]) -> dict[str, Any]:
+    def to_report(self, row_events: Iterable[str], column_events: Iterable[str]) -> dict[str, Any]:
         """The part of a report that these events make up."""
         facts: dict[str, Any] = {event: self.rows(event) for event in row_events}
         entries = sorted(self._counts.items())
@@ -40,7 +40,7 @@ class Tally:
         merged = cls()
         for part in parts:
             for (event, column), count in part._counts.items():
-                merged.note(event, column, count)
+                merged.add(event, column, count)
         return merged
 
     def to_arrow(self) -> pa.Table:
@@ -52,5 +52,5 @@ class Tally:
     def from_arrow(cls, table: pa.Table) -> "Tally":
         tally = cls()
         for row in table.to_pylist():
-            tally.note(**row)
+            tally.add(**row)
         return tally

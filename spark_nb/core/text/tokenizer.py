@@ -1,4 +1,4 @@
-"""Text to tokens. A token is a span of a buffer until `Lexicon` turns it into an id."""
+"""Text to tokens. A token is a span of a buffer until `Vocabulary` turns it into an id."""
 
 import re
 import string
@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_nb.core.arrays import Flags, Ints, bytes_of, filled, list_parts, offsets_of
-from spark_nb.core.text.folding import fold
-from spark_nb.core.text.lexicon import JOINER, Spans
+from spark_nb.core.arrays import Flags, Ints, bytes_of, is_valid, list_parts, offsets_of
+from spark_nb.core.text.normalization import fold
 from spark_nb.core.text.unicode import normalise
+from spark_nb.core.text.vocabulary import JOINER, Spans
 
 _WORD_BYTES = {*(string.ascii_letters + string.digits + "_").encode(), *range(0x80, 0x100)}
 _LOWER_OR_BLANK = bytes(byte if byte in _WORD_BYTES else 0 for byte in range(256)).lower()
@@ -20,10 +20,10 @@ _NOTHING, _SPACE = pa.scalar(b"", pa.large_binary()), pa.scalar(b" ", pa.large_b
 
 class Tokens(NamedTuple):
     spans: Spans
-    rows: Ints  # row i holds the tokens from rows[i] up to rows[i + 1]
+    indptr: Ints  # row i holds the tokens from rows[i] up to rows[i + 1]
 
 
-def repaired(strings: pa.Array) -> tuple[pa.Array, Flags]:
+def repair_utf8(strings: pa.Array) -> tuple[pa.Array, Flags]:
     """Strings with U+FFFD in place of invalid UTF-8, and which of them had any."""
     raw = strings.cast(pa.large_binary())
     try:
@@ -61,7 +61,7 @@ def split_by_pattern(texts: pa.Array, pattern: str) -> Tokens:
 def ready_made(tokens: pa.Array, rows: Ints) -> Tokens:
     """Tokens taken as they are, less the nulls."""
     if tokens.null_count:
-        tokens, rows = tokens.drop_null(), offsets_of(filled(tokens))[rows]
+        tokens, rows = tokens.drop_null(), offsets_of(is_valid(tokens))[rows]
     if (bytes_of(tokens)[0] == ord(JOINER)).any():  # keep such a token from passing for a bigram
         tokens = pc.replace_substring(tokens, JOINER, "\N{SYMBOL FOR UNIT SEPARATOR}")
     return Tokens(Spans.of(tokens), rows)

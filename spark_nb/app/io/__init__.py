@@ -1,0 +1,1 @@
+"""Where the commands read rows from, and write them to."""

@@ -1,0 +1,1 @@
+"""The map side of training: labelled rows to sufficient statistics."""

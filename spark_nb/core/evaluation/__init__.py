@@ -1,0 +1,1 @@
+"""Metrics and drift, from summaries that add up."""

@@ -1,0 +1,1 @@
+"""What a model learned, and why a row got its class."""

@@ -1,0 +1,1 @@
+"""A trained model: its state, its classifier, and how both change."""

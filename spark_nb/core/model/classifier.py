@@ -1,0 +1,160 @@
+"""The smoothed log-table of a whole model: score = log prior + Σ log-likelihood of each column."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from spark_nb.core.aggregation.sufficient_stats import CLASSES, SufficientStats
+from spark_nb.core.arrays import Floats, contiguous
+from spark_nb.core.columns.labels import check_class_count
+from spark_nb.core.families import FAMILIES
+from spark_nb.core.families.base import Context
+from spark_nb.core.families.encoder import FeatureEncoder
+from spark_nb.core.families.gaussian import overall_variance
+from spark_nb.core.model.calibration import Calibration
+from spark_nb.core.model.posterior import Posterior
+from spark_nb.core.spec import MB, SETTINGS, Spec, named
+from spark_nb.core.stats import Tally
+from spark_nb.core.stats.shards import frequent_first
+from spark_nb.errors import InputError, NoRows
+
+_SCORES_AT_ONCE = 1 << 19  # rows × classes
+_DECISION = ("label", "weight", "priors", "prior_smoothing", "thresholds")  # these leave the table as it is
+
+
+class GroupModel(NamedTuple):
+    """One group of columns."""
+
+    encoder: FeatureEncoder
+    table: Any
+
+
+class Classifier:
+    def __init__(self, spec: Spec, summary: SufficientStats, calibration: Calibration | None = None) -> None:
+        """`summary` is already pruned, where `spec` asks for that."""
+        check_trainable(summary, spec)
+        check_table_size(summary.table_bytes, spec)
+        self.spec, self.classes, self.calibration = spec, summary.classes, calibration
+        self.class_weights: Floats = summary.statistics[CLASSES].aligned(self.classes.texts).class_weights
+        self.groups = []
+        for statistic, context in contexts(spec, summary):
+            statistic = frequent_first(statistic)
+            table = FAMILIES[context.group.family].table(statistic, context)
+            self.groups.append(GroupModel(FeatureEncoder(statistic, context, getattr(table, "terms", None)), table))
+        self._set_decision()
+
+    def same_table_as(self, spec: Spec) -> bool:
+        """Whether this table is also the table of `spec`."""
+        return all(getattr(spec, name) == getattr(self.spec, name) for name in SETTINGS if name not in _DECISION)
+
+    def with_decision_rule(self, spec: Spec) -> "Classifier":
+        """The same table under another spec that it serves."""
+        model = copy(self)
+        model.spec = spec
+        model._set_decision()
+        return model
+
+    def posteriors(self, table: pa.Table, tally: Tally) -> Iterator[Posterior]:
+        for chunk in self.chunks(table, tally):
+            yield self.posterior(self.encode(chunk, tally), len(chunk))
+
+    def chunks(self, table: pa.Table, tally: Tally) -> Iterator[pa.Table]:
+        """Consecutive rows, few enough that memory has a bound with any number of classes."""
+        tally.add("rows_read", "", len(table))
+        step = max(1, _SCORES_AT_ONCE // len(self.classes))
+        return (table.slice(start, step) for start in range(0, len(table), step))
+
+    def encode(self, table: pa.Table, tally: Tally) -> list[Iterator[Any]]:
+        """Each part's cells."""
+        columns = dict(zip(table.column_names, map(contiguous, table.columns), strict=True))
+        return [part.encoder.encode(columns, tally) for part in self.groups]
+
+    def posterior(self, cells: Sequence[Iterable[Any]], rows: int) -> Posterior:
+        scores, lengths = self.joint_log_likelihood(cells, rows, self.calibration is not None)
+        if self.calibration:
+            scores *= self.calibration.scale(lengths)[:, None]
+            scores += self.shift
+            if not lengths.all():
+                scores[lengths == 0] = self.log_prior
+        return Posterior(scores, self.log_prior, self.thresholds, lengths)
+
+    def joint_log_likelihood(
+        self, cells: Sequence[Iterable[Any]], rows: int, measured: bool = False
+    ) -> tuple[Floats, Floats]:
+        """Rows × classes: log prior + log-likelihood. If `measured`, also how much evidence each row has."""
+        complement = self.spec.model_type == "complement"
+        # With few classes, NumPy reduces each row far faster when a class's scores are contiguous.
+        scores = np.zeros((rows, len(self.log_prior)), order="F" if len(self.log_prior) < 64 else "C")
+        lengths = np.zeros(rows)
+        for part, chunks in zip(self.groups, cells, strict=True):
+            start = 0
+            for chunk in chunks:
+                likelihood = part.table.log_likelihood(chunk)
+                here = slice(start, start := start + len(likelihood))
+                scores[here] += likelihood
+                if measured or complement:
+                    lengths[here] += part.encoder.known_feature_count(chunk)
+        if not complement:
+            scores += self.joint_prior
+        elif not lengths.all():  # there the prior serves only the rows with nothing else
+            scores[lengths == 0] = self.log_prior
+        return scores, lengths
+
+    @np.errstate(divide="ignore")
+    def _set_decision(self) -> None:
+        priors, thresholds, count = self.spec.priors, self.spec.thresholds, len(self.classes)
+        prior = trained = self.class_weights + self.spec.prior_smoothing
+        if priors:
+            prior = self.classes.arrange(priors, "priors") if isinstance(priors, dict) else np.ones(count)
+        self.log_prior: Floats = np.log(prior / prior.sum())
+        self.joint_prior, self.shift = self.log_prior, np.zeros(count)
+        if self.calibration:  # it was fitted under the training prior, so another prior reweights its posterior
+            self.joint_prior = np.log(trained / trained.sum())
+            self.shift = self.calibration.offsets_of(self.classes.texts) + self.log_prior - self.joint_prior
+        self.thresholds: Floats | None = None
+        if isinstance(thresholds, dict):
+            self.thresholds = self.classes.arrange(thresholds, "thresholds")
+        elif thresholds is not None:
+            if len(thresholds) != count:
+                raise InputError(
+                    f"{named('thresholds')} has {len(thresholds)} values for {count} classes; give one for each"
+                )
+            self.thresholds = np.array(thresholds)
+
+
+def contexts(spec: Spec, summary: SufficientStats) -> Iterator[tuple[Any, Context]]:
+    """Each group's statistic over all the classes in order, and what else its family is told."""
+    classes = summary.classes.texts
+    statistics = {group: summary.statistics[group.key].aligned(classes) for group in spec.groups}
+    gaussian = [statistic for group, statistic in statistics.items() if group.family == "gaussian"]
+    widest = max((overall_variance(moments).max(initial=0) for moments in gaussian), default=0)
+    for group, statistic in statistics.items():
+        remainder = summary.remainders.get(group.key)
+        yield statistic, Context(spec, group, widest, remainder.aligned(classes) if remainder else None)
+
+
+def scoring_facts(tally: Tally) -> dict[str, Any]:
+    """The rows scored and all that was skipped, for a report."""
+    return tally.to_report(["rows_read"], ["missing_cells", "unseen_terms", "unseen_categories", "invalid_utf8_rows"])
+
+
+def check_trainable(summary: SufficientStats, spec: Spec) -> None:
+    rows = summary.tally.rows("rows_read")
+    if CLASSES not in summary.statistics and not rows:
+        raise NoRows()
+    if CLASSES not in summary.statistics:
+        lacking = f"a label in column {spec.label!r}" + (" and a weight above 0" if spec.weight else "")
+        raise InputError(f"none of the input's {rows:,} rows has {lacking}; check that column")
+    check_class_count(len(summary.statistics[CLASSES].classes), spec)
+
+
+def check_table_size(size: int, spec: Spec) -> None:
+    if size > spec.max_table_mb * MB:
+        shrink = f"set {named('min_df')} or {named('vocab_size')}" if spec.text else "leave out id-like columns"
+        raise InputError(
+            f"the model's table would take about {size / MB:,.0f} MB, and the limit is {spec.max_table_mb:,}; "
+            f"{shrink}, or raise {named('max_table_mb')}"
+        )

@@ -1,0 +1,90 @@
+"""Which settings shaped the statistics, and which can change without the data."""
+
+from dataclasses import replace
+
+from spark_nb.core.ids import new_id
+from spark_nb.core.model.metadata import TrainingMetadata
+from spark_nb.core.model.state import ModelState
+from spark_nb.core.spec import Spec, named
+from spark_nb.errors import InputError
+
+_SHAPING = (
+    "model_type",
+    "smoothing",
+    "term_weight",
+    "min_df",
+    "vocab_size",
+    "variance",
+    "var_smoothing",
+    "variance_floor",
+)
+REVISABLE = (*_SHAPING, "prior_smoothing", "priors", "thresholds", "max_classes", "max_table_mb", "max_document_mb")
+
+
+def _counted_as(spec: Spec) -> dict[str, object]:
+    return {
+        "text": sorted(spec.text),
+        "categorical": sorted(spec.categorical),
+        "gaussian": sorted(spec.gaussian),
+        "poisson": sorted(spec.poisson),
+        "features": "set" if spec.features else None,  # its name is free, as in MLlib
+        "model_type": "gaussian" if spec.model_type == "gaussian" else "a counting type",
+        "ngrams": spec.ngrams,
+        "term_weight": "count or binary" if spec.term_weight in ("count", "binary") else spec.term_weight,
+        "stop_words": sorted(set(spec.stop_words)),
+        "token_pattern": spec.token_pattern,
+    }
+
+
+def difference(one: Spec, other: Spec) -> str | None:
+    """The first setting that makes the two count different things, in words."""
+    theirs = _counted_as(other)
+    for name, value in _counted_as(one).items():
+        if value != theirs[name]:
+            return f"{named(name)} differs: {getattr(one, name)!r} against {getattr(other, name)!r}"
+    return None
+
+
+def counts_alike(one: Spec, other: Spec) -> bool:
+    """Whether, on the same rows, the model of `other` can be had by revising that of `one`."""
+    needs_rows = any(spec.tune or spec.calibrate or spec.term_weight == "tfidf" for spec in (one, other))
+    same_columns = (one.label, one.weight, one.features) == (other.label, other.weight, other.features)
+    return same_columns and not needs_rows and not difference(one, other)
+
+
+def revise_metadata(metadata: TrainingMetadata, old: Spec, new: Spec, complete: bool = True) -> TrainingMetadata:
+    """What is remembered once `new` replaces `old`. Refuses a change that needs the data."""
+    if differs := difference(old, new):
+        raise InputError(f"{differs}, and the statistics depend on it; train a new model to change it")
+    if new.tune or (new.calibrate and not old.calibrate):
+        raise InputError(f"{named('tune' if new.tune else 'calibrate')} needs the data; train a new model with it")
+    if _pruning(old) != _pruning(new):
+        if old.term_weight == "tfidf":
+            raise InputError("tfidf weights depend on which terms were pruned; train a new model to change that")
+        if not complete:
+            raise lacks_statistics("pruned anew")
+    changed = [name for name in _SHAPING if getattr(old, name) != getattr(new, name)]
+    if changed and new.calibrate:
+        raise InputError(
+            f"the calibration was fitted for the present {named(changed[0])}; train again, or drop the calibration "
+            "with calibrate=False (--unset calibrate)"
+        )
+    calibration = metadata.calibration if new.calibrate else None
+    return replace(metadata, calibration=calibration, leaderboard=[] if changed else metadata.leaderboard)
+
+
+def revise_state(state: ModelState, spec: Spec) -> ModelState:
+    """The model that training on the same rows with `spec` would give."""
+    metadata = revise_metadata(state.metadata, state.spec, spec, state.has_unpruned)
+    return replace(state, spec=spec, metadata=metadata, model_id=new_id())
+
+
+def _pruning(spec: Spec) -> tuple[object, ...]:
+    return spec.min_df, spec.vocab_size, spec.vocab_size and spec.term_weight
+
+
+def lacks_statistics(done: str) -> InputError:
+    return InputError(
+        f"this model holds only its pruned statistics, as the rest were past {named('max_table_mb')}, so it "
+        f"cannot be {done}; use the commands, which keep them all"
+    )

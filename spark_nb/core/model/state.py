@@ -1,0 +1,40 @@
+"""A trained model as it is kept: settings, statistics, and what it remembers of their origin."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from spark_nb.core.aggregation.pruning import prune
+from spark_nb.core.aggregation.sufficient_stats import SufficientStats
+from spark_nb.core.ids import new_id
+from spark_nb.core.model.classifier import Classifier, check_table_size, check_trainable
+from spark_nb.core.model.metadata import TrainingMetadata
+from spark_nb.core.spec import Spec
+from spark_nb.core.stats import Counts
+
+
+@dataclass(frozen=True, eq=False)
+class ModelState:
+    spec: Spec
+    stats: SufficientStats
+    metadata: TrainingMetadata
+    has_unpruned: bool = True  # False if `summary` holds only the terms that pruning kept
+    model_id: str = field(default_factory=new_id)
+
+    @cached_property
+    def pruned_stats(self) -> SufficientStats:
+        """The statistics that the log-table is made of."""
+        check_trainable(self.stats, self.spec)
+        return prune(self.stats, self.spec) if self.has_unpruned else self.stats
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        return Classifier(self.spec, self.pruned_stats, self.metadata.calibration)
+
+    def check(self) -> None:
+        """Raise whatever `model` would, without the work of building the tables of terms."""
+        check_table_size(self.pruned_stats.table_bytes, self.spec)
+        statistics = self.pruned_stats.statistics
+        bare = {key: part.take(np.zeros(0, int)) for key, part in statistics.items() if isinstance(part, Counts)}
+        Classifier(self.spec, replace(self.pruned_stats, statistics=statistics | bare), self.metadata.calibration)

@@ -1,0 +1,1 @@
+"""Tuning and calibration on held-out rows."""

@@ -1,0 +1,1 @@
+"""What pyspark.ml expects of an Estimator and a Model."""

@@ -1,0 +1,60 @@
+"""`save` and `load` for the pyspark.ml model, in the format that the commands use."""
+
+import json
+import os
+import time
+from dataclasses import replace
+from typing import Any
+
+from pyspark.ml.util import MLReader, MLWriter
+
+from spark_nb.core.ids import new_id
+from spark_nb.errors import InputError
+from spark_nb.spark.estimator.params import OUTPUT_COLUMNS
+from spark_nb.spark.hadoop_fs import resolve
+from spark_nb.store.versions import ML_METADATA, Store
+
+_METADATA = f"{ML_METADATA}/part-00000"
+
+
+class ModelWriter(MLWriter):
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self._model = model
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Unlike MLWriter's, this never deletes: with `overwrite` it adds a version."""
+        store, model = Store(*resolve(self.sparkSession, path)), self._model
+        if store.files.exists(store.root) and not self.shouldOverwrite:
+            raise InputError(f"{store.root} already exists; use write().overwrite().save(path) to add a version")
+        state = model._current_state()
+        if store.files.exists(store.folder_of(state.model_id)):
+            state = replace(state, model_id=new_id())
+        store.add(state, "save")
+        metadata = {
+            "class": f"{type(model).__module__}.{type(model).__name__}",
+            "timestamp": round(time.time() * 1000),
+            "sparkVersion": self.sparkSession.version,
+            "uid": model.uid,
+            "model_id": state.model_id,
+            "paramMap": {param: model.getOrDefault(param) for param in OUTPUT_COLUMNS},
+            "defaultParamMap": {},
+            "slots": model._slots,
+        }
+        store.files.write(f"{store.root}/{_METADATA}", json.dumps(metadata).encode())
+
+
+class ModelReader(MLReader[Any]):
+    def __init__(self, kind: type, version: str | None = None) -> None:
+        super().__init__()
+        self._kind, self._version = kind, version
+
+    def load(self, path: str | os.PathLike[str]) -> Any:
+        store = Store(*resolve(self.sparkSession, path))
+        model = self._kind(store.open(self._version).state())
+        if store.files.exists(f"{store.root}/{_METADATA}"):
+            metadata = json.loads(store.files.read(f"{store.root}/{_METADATA}"))
+            model._resetUid(metadata["uid"]).setParams(**metadata["paramMap"])
+            current = metadata["model_id"] == model._state.model_id
+            model._slots = metadata["slots"] * current
+        return model

@@ -1,0 +1,31 @@
+"""A bounded sample of all the columns of a DataFrame, in this process."""
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from spark_nb.core.columns.schema import check_type, locate
+from spark_nb.core.spec import Spec
+from spark_nb.errors import NoRows
+from spark_nb.spark import compat
+from spark_nb.spark.schema import InputColumns, arrow_type
+
+_MOST_ROWS, _MOST_CELLS, _MOST_CHARACTERS = 20_000, 2_000_000, 1000
+
+
+def collect_sample(frame: DataFrame, label: str) -> tuple[pa.Table, str]:
+    """The sample, and the label's name in it. The order of the rows has no say in which are taken."""
+    field = frame.schema.fields[locate([label], frame.columns)[0]]
+    check_type(label, "label", arrow_type(field.dataType), field.dataType.simpleString(), Spec())
+    fields = [field for field in frame.schema if arrow_type(field.dataType) is not None]
+    inputs = InputColumns([field.name for field in fields], fields)
+    narrow = inputs.select(frame)
+    cut = (
+        F.substring(name, 1, _MOST_CHARACTERS).alias(name) if dtype == T.StringType() else name
+        for name, dtype in zip(narrow.columns, inputs.types, strict=True)
+    )
+    table = compat.collected(narrow.select(*cut).orderBy(F.rand(0)).limit(min(_MOST_ROWS, _MOST_CELLS // len(fields))))
+    if table is None:
+        raise NoRows()
+    return table.rename_columns(inputs.names), field.name

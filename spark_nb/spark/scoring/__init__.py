@@ -1,0 +1,1 @@
+"""Scoring on Spark, with a broadcast table and a vectorised UDF."""

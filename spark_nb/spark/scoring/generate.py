@@ -1,0 +1,33 @@
+"""Draws rows from a model on the executors. Each stretch has its own seed, so no partitioning changes them."""
+
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import types as T
+from pyspark.sql.pandas.types import from_arrow_type
+
+from spark_nb.core.inspection.generate import RowGenerator
+from spark_nb.core.stats import Tally
+from spark_nb.spark import compat
+from spark_nb.spark.scoring import outputs
+
+
+def generate_rows(
+    spark: SparkSession, generator: RowGenerator, rows: int, seed: int, tally_column: str = ""
+) -> DataFrame:
+    """With `tally_column`, the rows carry their own count, as those of `Scorer.column` do."""
+    step, fetch = generator.rows_at_once, compat.broadcast(spark, generator)
+    names = [*(first := generator.draw(1, (0,))).schema.names, *filter(None, [tally_column])]
+    types = [*map(from_arrow_type, first.schema.types), *[T.BinaryType()] * bool(tally_column)]
+    plain = [f"c{index}" for index in range(len(names))]
+
+    def draw(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for start in (start for batch in batches for start in batch[0].to_pylist()):
+            drawn, tally = fetch().draw(min(step, rows - start), (seed, start)), Tally()
+            tally.add("rows_read", "", len(drawn))
+            yield pa.record_batch([*drawn.columns, outputs.tally_column_values(tally, len(drawn))][: len(plain)], plain)
+
+    return (
+        spark.range(0, rows, step).mapInArrow(draw, T.StructType(list(map(T.StructField, plain, types)))).toDF(*names)
+    )

@@ -1,0 +1,83 @@
+"""The columns that scoring can add: the Spark type of each, and how it comes from a posterior."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import types as T
+from pyspark.sql.pandas.types import from_arrow_type
+
+from spark_nb.core import stats
+from spark_nb.core.arrays import Floats
+from spark_nb.core.model.classifier import Classifier
+from spark_nb.core.model.posterior import FLOOR, Posterior
+from spark_nb.core.stats import Tally
+
+TALLY = "tally"
+
+
+class Output(NamedTuple):
+    """One field of the UDF's result."""
+
+    dtype: T.DataType
+    compute: Callable[[Posterior], pa.Array]
+
+
+def predicted_label(model: Classifier) -> Output:
+    labels = model.classes.to_arrow()
+    return Output(from_arrow_type(labels.type), lambda posterior: labels.take(posterior.predicted))
+
+
+def prediction(model: Classifier) -> Output:
+    doubles = model.classes.as_doubles()
+    return Output(T.DoubleType(), lambda posterior: pa.array(doubles.take(posterior.predicted)))
+
+
+def likeliest(model: Classifier, count: int) -> Output:
+    """A map from label to probability, for the likeliest `count` classes, or for all if that is 0."""
+    labels = model.classes.to_arrow()
+    count = min(count or len(labels), len(labels))
+
+    def compute(posterior: Posterior) -> pa.Array:
+        classes, probabilities = posterior.likeliest(count)
+        offsets = _even_offsets(probabilities)
+        return pa.MapArray.from_arrays(offsets, labels.take(classes.ravel()), pa.array(probabilities.ravel()))
+
+    return Output(T.MapType(from_arrow_type(labels.type), T.DoubleType()), compute)
+
+
+CONFIDENCE = Output(T.DoubleType(), lambda posterior: pa.array(posterior.confidence))
+_ENTRY = T.StructType().add("column", T.StringType()).add("feature", T.StringType()).add("contribution", T.DoubleType())
+EXPLANATION = Output(T.ArrayType(_ENTRY), lambda posterior: posterior.explanation)
+
+
+def for_pipelines(model: Classifier, slots: int = 0) -> dict[str, Output]:
+    """What `NaiveBayesModel.transform` adds, under its default names. With `slots`, a label is its own index."""
+    indices, doubles = model.classes.values, T.ArrayType(T.DoubleType())
+
+    def lists(matrix: Floats, filling: float) -> pa.Array:
+        if slots:
+            matrix, narrow = np.full((len(matrix), slots), filling), matrix
+            matrix[:, np.array(indices, int)] = narrow
+        return pa.ListArray.from_arrays(_even_offsets(matrix), pa.array(matrix.ravel()))
+
+    return {
+        "predictedLabel": predicted_label(model),
+        "prediction": prediction(model),
+        "probability": Output(doubles, lambda posterior: lists(posterior.probability, 0.0)),
+        "rawPrediction": Output(doubles, lambda posterior: lists(posterior.raw, FLOOR)),
+    }
+
+
+def tally_column_values(tally: Tally | None, rows: int) -> pa.Array:
+    """A column whose last row holds the tally."""
+    return pa.concat_arrays([pa.nulls(rows - 1, pa.binary()), pa.array([tally and stats.pack(tally)], pa.binary())])
+
+
+def total(tallies: Iterable[bytes]) -> Tally:
+    return Tally.merge(stats.unpack(bytes(block)) for block in tallies)
+
+
+def _even_offsets(matrix: Floats) -> pa.Array:
+    return pa.array(np.arange(0, matrix.size + 1, matrix.shape[1], dtype=np.int32))

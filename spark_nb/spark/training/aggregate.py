@@ -1,0 +1,72 @@
+"""One scan of the input: count inside each partition, then merge blocks of counts with `reduceByKey`."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import pyarrow as pa
+from pyspark import RDD
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from spark_nb.core.aggregation.partition import aggregate_partition, first_scan
+from spark_nb.core.aggregation.sufficient_stats import SufficientStats
+from spark_nb.core.model.classifier import check_trainable
+from spark_nb.core.model_selection import folds
+from spark_nb.core.spec import Spec
+from spark_nb.spark import compat
+from spark_nb.spark.partitioning import in_few_partitions
+from spark_nb.spark.schema import InputColumns
+from spark_nb.spark.training.preaggregate import Aggregator, preaggregate
+from spark_nb.spark.training.reduce import DistributedStats
+from spark_nb.spark.training.sharding import Sharding
+from spark_nb.spark.worker import tables
+from spark_nb.store.format import Block
+
+
+def aggregate(
+    frame: DataFrame, spec: Spec, sharding: Sharding | None = None, held_out: Column | None = None
+) -> DistributedStats:
+    """The merged statistics of labelled rows. With `held_out`, their classes are marked, as in `folds.marked`."""
+    sharding = sharding or Sharding.for_rows(frame, spec)
+    parts, label_type = partial_blocks(frame, spec, sharding, held_out)
+    return DistributedStats.merging(parts, spec, label_type, sharding)
+
+
+def aggregate_for_requests(examples: DataFrame, requests: DataFrame, spec: Spec) -> SufficientStats:
+    """Statistics that score these requests as all would, and hold only the terms that the requests do."""
+    features = InputColumns.of(requests, spec)
+    unlabelled = features.select(requests, F.lit("")).toDF(*features.names, spec.label)
+    listing = replace(spec, weight=None, term_weight="count", min_df=None, vocab_size=None)
+    with aggregate(examples, spec) as blocks, aggregate(unlabelled, listing, blocks.sharding) as wanted:
+        return blocks.collect_for(wanted)
+
+
+def partial_blocks(
+    frame: DataFrame, spec: Spec, sharding: Sharding, held_out: Column | None = None
+) -> tuple["RDD[Block]", str]:
+    """Each partition's own statistics, and the label's type."""
+    inputs, marks = InputColumns.of(frame, spec, "label", "weight"), [] if held_out is None else [held_out]
+    step, marking = _step(frame, spec), bool(marks)
+    if not marking and (condensed := preaggregate(frame, inputs, spec)):
+        rows, step = condensed
+        names = rows.columns
+    else:
+        rows, names = inputs.select(in_few_partitions(frame), *marks), inputs.names + [""] * len(marks)
+
+    def count_partition(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
+        read = (folds.tag_holdout(table, spec) if marking else table for table in tables(batches, names))
+        for key, statistic in step(read, spec):
+            yield from sharding.blocks(key, statistic)
+            del statistic  # or it would be held while the rest of the partition is counted
+
+    return compat.items(rows, count_partition), inputs.label_type
+
+
+def _step(frame: DataFrame, spec: Spec) -> Aggregator:
+    if not (earlier := first_scan(spec)):
+        return aggregate_partition
+    with aggregate(frame, earlier) as blocks:
+        vocabulary = blocks.collect_pruned()
+    check_trainable(vocabulary, spec)
+    fetch = compat.broadcast(frame.sparkSession, vocabulary)
+    return lambda read, spec: aggregate_partition(read, spec, fetch())

@@ -1,0 +1,55 @@
+"""Narrow tables cost more to hand to Python than to count, so the JVM condenses them first.
+
+Its partial results then go the usual way: into blocks, and through `reduceByKey`.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from spark_nb.core.aggregation.preaggregated import from_category_counts
+from spark_nb.core.columns.labels import LARGEST_DOUBLE, unfit_label
+from spark_nb.core.spec import Spec
+from spark_nb.core.stats import Statistic
+from spark_nb.core.text.canonical import TYPED
+from spark_nb.spark.errors import raise_input_error
+from spark_nb.spark.partitioning import is_large
+from spark_nb.spark.schema import InputColumns, spelled_as_in_python
+
+Aggregator = Callable[[Iterable[pa.Table], Spec], Iterator[tuple[str, Statistic]]]
+_SMALL_NUMBERS = (T.ByteType, T.ShortType, T.IntegerType, T.FloatType, T.DoubleType)
+_NO_LABEL = LARGEST_DOUBLE + 1
+_MOST_CATEGORIES = 1000  # so that label × columns fits in 63 bits
+
+
+def preaggregate(frame: DataFrame, inputs: InputColumns, spec: Spec) -> tuple[DataFrame, Aggregator] | None:
+    """Grouped rows, and the function that reads them. None unless all columns are of one simple kind."""
+    label, *others = (field.dataType for field in inputs.fields)
+    collated = isinstance(label, T.StringType) and label != T.StringType()
+    if spec.weight or collated or T.NullType() in (label, *others) or not is_large(frame):
+        return None
+    if len(spec.categorical) == len(others) <= _MOST_CATEGORIES and all(map(spelled_as_in_python, others)):
+        forms = ["" if dtype == T.StringType() else TYPED for dtype in others]
+        return _category_counts(inputs.select(frame), label, spec.label), partial(from_category_counts, forms=forms)
+    return None
+
+
+def _category_counts(narrow: DataFrame, label_type: T.DataType, label_name: str) -> DataFrame:
+    """One row for each label, column and value."""
+    label, *others = narrow.columns
+    cells, width = f"posexplode(array({', '.join(f'string({name})' for name in others)}))", len(others)
+    if not isinstance(label_type, _SMALL_NUMBERS):
+        return narrow.selectExpr(label, cells).groupBy(label, "pos", "col").count()
+    # One integer for label and column saves a third of the time: Spark's quick hash table lets whole doubles collide.
+    number, (before, after) = F.col(label).cast("double"), unfit_label(label_name)
+    whole = (F.abs(number) <= LARGEST_DOUBLE) & (number == F.rint(number))
+    unfit = F.when(F.abs(number) < float("inf"), raise_input_error(before, F.col(label).cast("string"), after))
+    base = F.when(whole, number.cast("long")).otherwise(F.coalesce(unfit, F.lit(_NO_LABEL))) * width
+    keyed = narrow.select(base.alias("base"), *others).selectExpr("base", cells).selectExpr("base + pos AS key", "col")
+    index = f"pmod(key, {width})"
+    decoded = f"cast(nullif((key - {index}) div {width}, {_NO_LABEL}) AS {label_type.simpleString()})"
+    return keyed.groupBy("key", "col").count().selectExpr(f"{decoded} AS label", f"{index} AS pos", "col", "count")

@@ -1,0 +1,50 @@
+"""How statistics are cut into blocks, and which task merges each."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+from zlib import crc32
+
+from pyspark.sql import DataFrame
+
+from spark_nb.core import stats
+from spark_nb.core.spec import MB, Spec
+from spark_nb.spark import compat
+from spark_nb.spark.partitioning import tasks_for
+from spark_nb.store.format import Block
+
+_INPUT_BYTES = 16 * MB  # for each shard. A task merges one shard at a time, so this bounds a worker's memory
+_UNKNOWN_SIZE_SHARDS = 32
+_MOST_SHARDS = 512
+
+
+class Sharding(NamedTuple):
+    """Vocabularies are split by a hash of the term. The other statistics are small, and stay whole."""
+
+    split_keys: frozenset[str]
+    shards: int
+    tasks: int
+
+    @classmethod
+    def of(cls, spec: Spec, shards: int, tasks: int) -> "Sharding":
+        split = (group for group in spec.groups if group.kind in ("text", "vector") and group.family != "gaussian")
+        keys = frozenset(group.key for group in split)
+        return cls(keys, shards, tasks if keys else min(tasks, len(spec.groups)))
+
+    @classmethod
+    def for_rows(cls, frame: DataFrame, spec: Spec, at_least: int = 1) -> "Sharding":
+        tasks = min(max(tasks_for(frame) or _UNKNOWN_SIZE_SHARDS, at_least), _MOST_SHARDS)
+        wanted = min((compat.estimated_bytes(frame) or 0) // _INPUT_BYTES, _MOST_SHARDS)
+        return cls.of(spec, tasks * max(1, wanted // tasks), tasks)
+
+    def count(self, key: str) -> int:
+        return self.shards if key in self.split_keys else 1
+
+    def blocks(self, key: str, statistic: Any) -> Iterator[Block]:
+        count = self.count(key)
+        for shard, part in statistic.shards(count) if count > 1 else [(0, statistic)]:
+            yield Block(key, shard, count, stats.pack(part))
+
+
+def task_of(key: tuple[str, int]) -> int:
+    """The partition function for a block's key and shard. Spark takes it modulo the number of tasks."""
+    return crc32(key[0].encode()) + key[1]

@@ -1,0 +1,47 @@
+"""Cuts the fixed costs of a task in a reused Python worker. It imports little, as every worker loads it."""
+
+import ctypes
+import sys
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+from zipimport import zipimporter
+
+import pyarrow as pa
+
+Item = TypeVar("Item")
+_TABLE_ROWS, _TABLE_BYTES = 1 << 16, 4 << 20
+
+
+def with_worker_tuning(items: Iterable[Item]) -> Iterator[Item]:
+    """Pass a task's items through, and then forget the worker's zip importers.
+
+    PySpark calls `importlib.invalidate_caches` before each task. Before Python 3.13, every cached importer of
+    pyspark.zip or of Spark's jar then reads its archive's directory again: 0.1 to 0.2 s in all. Python makes a
+    forgotten importer anew when an import needs it.
+    """
+    _reuse_freed_memory()
+    yield from items
+    for path, importer in list(sys.path_importer_cache.items()):
+        if isinstance(importer, zipimporter):
+            del sys.path_importer_cache[path]
+
+
+def _reuse_freed_memory() -> None:
+    """Have glibc keep up to 256 MB of freed arrays, so that each batch does not fault its pages in again."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        mallopt(trim_threshold, 256 << 20)
+        mallopt(mmap_threshold, 32 << 20)
+
+
+def tables(batches: Iterable[pa.RecordBatch], names: list[str]) -> Iterator[pa.Table]:
+    """Batches under the spec's names, with small ones joined so that each step's fixed cost is spread."""
+    held, rows, size = [], 0, 0
+    for batch in with_worker_tuning(batches):
+        held.append(batch)
+        rows, size = rows + len(batch), size + batch.get_total_buffer_size()
+        if rows >= _TABLE_ROWS or size >= _TABLE_BYTES:
+            yield pa.Table.from_batches(held).rename_columns(names)
+            held, rows, size = [], 0, 0
+    if rows:
+        yield pa.Table.from_batches(held).rename_columns(names)

@@ -1,0 +1,147 @@
+"""Updates, lazy scoring, tuning and the like, through the Python API."""
+
+import pickle
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+from chispa import assert_column_equality, assert_df_equality
+from numpy.testing import assert_allclose
+from pyspark.sql import functions as F
+
+from spark_nb import InputError, NaiveBayes
+from spark_nb.core.spec import SETTINGS, Spec
+from spark_nb.local import LocalModel
+from spark_nb.spark.training import sharding
+from spark_nb.spark.training.aggregate import aggregate_for_requests
+from tests.helpers import SETUPS, TICKETS, assert_same_stats, fit, frame_of, learn, probabilities, random_table
+
+TICKET_PARAMS = {"labelCol": "team", "textCols": ["subject"], "gaussianCols": ["order_value"]}
+
+
+def estimator(setup):
+    return NaiveBayes(**{SETTINGS[name].metadata["param"]: value for name, value in setup.items()})
+
+
+@pytest.fixture(scope="module")
+def tickets(spark):
+    return spark.read.parquet(str(TICKETS))
+
+
+def test_updates_and_merges(spark):
+    tables, setup = [random_table(seed) for seed in range(3)], SETUPS["mixed"]
+    one, two, three = (frame_of(spark, table) for table in tables)
+    first = estimator(setup).setPredictionCol("guess").fitBatch(one, "monday")
+    updated = first.update(two, "tuesday")
+    assert updated.update(two, "tuesday") is updated
+    merged = updated.merge(estimator(setup).fit(three))
+    assert_same_stats(merged._state.stats, learn(*tables, **setup).stats)
+    assert "guess" in merged.transform(one).columns
+    assert first.summary["batches"] == ("monday",)
+    with pytest.raises(InputError, match="both hold batch 'monday'"):
+        first.merge(updated)
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        SETUPS["mixed"] | {"vocab_size": 8},
+        {"text": ["text", "tokens"], "ngrams": 2, "model_type": "bernoulli", "weight": "weight", "min_df": 2},
+        SETUPS["complement"] | {"term_weight": "binary"},
+        SETUPS["multinomial-tfidf"],
+    ],
+    ids=["mixed", "bernoulli", "complement", "tfidf"],
+)
+def test_classify_equals_fit_and_transform(spark, setup):
+    examples, requests = random_table(1, 200), random_table(2, 4).drop_columns(["label"])
+    found = estimator(setup).classify(frame_of(spark, examples), frame_of(spark, requests))
+    assert_allclose(probabilities(found), fit(examples, **setup).predict_proba(requests), rtol=1e-9)
+
+
+def test_classify_serves_a_vocabulary_too_large_to_broadcast(spark):
+    examples = spark.range(40_000).selectExpr("id % 2 AS label", "concat('common', id % 2, ' rare', id) AS text")
+    needed = aggregate_for_requests(
+        examples, examples.where("text = 'common1 rare1'"), Spec(text=["text"], max_table_mb=1)
+    )
+    assert sorted(needed.statistics["text:text"].terms.to_pylist()) == ["common1", "rare1"]
+    assert needed.remainders["text:text"].terms == 40_000
+
+
+@pytest.mark.parametrize("capped", [False, True])
+def test_tuning_counts_all_rows_and_reruns_agree(spark, tickets, monkeypatch, capped):
+    if capped:
+        monkeypatch.setattr("spark_nb.spark.training.fit.SAMPLE_ROWS", 700)
+    model = NaiveBayes(**TICKET_PARAMS, tune=True, varSmoothing=1e-3).fit(tickets)
+    board, spec = model.summary["leaderboard"], model._state.spec
+    assert len(board) == 48  # complement cannot join a Gaussian
+    assert {entry["trained_on"] for entry in board} == ({"all rows", "a sample"} if capped else {"all rows"})
+    assert (model.getSmoothing(), model.getNgrams()) == (board[0]["smoothing"], board[0]["ngrams"])
+    assert (model.getVarSmoothing(), model.getCalibrate()) == (1e-3, True)
+    assert_same_stats(model._state.stats, learn(pq.read_table(TICKETS), **vars(spec)).stats)
+    assert_allclose(
+        probabilities(model.transform(tickets)),
+        LocalModel(model._state).predict_proba(pq.read_table(TICKETS)),
+        rtol=1e-12,
+    )
+    again = NaiveBayes(**TICKET_PARAMS, tune=True, varSmoothing=1e-3).fit(tickets.repartition(3))
+    assert again.summary["leaderboard"] == board
+
+
+@pytest.mark.classic
+def test_the_search_reads_its_input_three_times(spark, tickets, monkeypatch):
+    monkeypatch.setattr("spark_nb.spark.training.fit.SAMPLE_ROWS", 700)
+    seen = spark.sparkContext.accumulator(0)
+    rows = tickets.select("team", "subject")
+    counted = spark.createDataFrame(rows.rdd.map(lambda row: seen.add(1) or row), rows.schema)
+    monkeypatch.setattr(sharding, "_UNKNOWN_SIZE_SHARDS", 2)
+    NaiveBayes(labelCol="team", textCols=["subject"], tune=True).fit(counted)
+    assert seen.value == 3 * 1500
+
+
+def test_copies_of_a_row_share_a_fold(spark):
+    """The labels are noise, so only a copy of a held-out row could tell its label."""
+    rows = spark.range(3000).selectExpr("concat('word', id % 300) AS text", "pmod(hash(id % 300), 2) AS label")
+    assert NaiveBayes(textCols=["text"], tune=True, ngrams=1).fit(rows).summary["leaderboard"][0]["score"] < 0.62
+    with pytest.raises(InputError, match="too few distinct"):
+        NaiveBayes(textCols=["text"], calibrate=True).fit(rows.withColumn("text", F.lit("same")))
+
+
+def test_explanations_and_samples(spark, tickets):
+    model = NaiveBayes(**TICKET_PARAMS).fit(tickets)
+    explained = [
+        [entry.asDict() for entry in row[0]] for row in model.explain(tickets, 3).select("explanation").collect()
+    ]
+    assert explained == LocalModel(model._state).explain(pq.read_table(TICKETS), 3)
+    drawn = model.sample(25_000, "billing", seed=1)
+    assert drawn.groupBy("team").count().collect() == [("billing", 25_000)]
+    assert_df_equality(model.sample(9, seed=2), model.sample(9, seed=2))
+    assert len(model.tellingFeatures(4)["billing"]) == 4
+
+
+def test_a_local_model_can_be_pickled_after_use():
+    model = fit(random_table(0), text=["text"])
+    expected = model.predict_proba([{"text": "win"}])
+    assert np.array_equal(pickle.loads(pickle.dumps(model)).predict_proba([{"text": "win"}]), expected)
+
+
+def test_transform_works_on_a_stream(spark, tickets, tmp_path):
+    model = NaiveBayes(**TICKET_PARAMS).fit(tickets)
+    tickets.write.parquet(str(tmp_path / "in"))
+    scored = model.transform(spark.readStream.schema(tickets.schema).parquet(str(tmp_path / "in")))
+    writer = scored.writeStream.option("checkpointLocation", str(tmp_path / "checkpoint")).trigger(availableNow=True)
+    writer.start(str(tmp_path / "out")).awaitTermination()
+    batch = model.transform(tickets).select("id", F.col("predictedLabel").alias("expected"))
+    both = spark.read.parquet(str(tmp_path / "out")).join(batch, "id")
+    assert both.count() == 1500
+    assert_column_equality(both, "predictedLabel", "expected")
+
+
+def test_tuning_passes_over_bigrams_whose_table_would_be_too_large(spark, monkeypatch):
+    monkeypatch.setattr("spark_nb.spark.training.fit.SAMPLE_ROWS", 1500)
+    noise = ", ".join(f"pmod(hash(id, {index}), 300)" for index in range(6))
+    rows = spark.range(8000).selectExpr(
+        "id % 2 AS label", f"concat_ws(' ', if(id % 2 = 0, 'a b', 'b a'), {noise}) AS t"
+    )
+    model = NaiveBayes(textCols=["t"], tune=True, smoothing=1.0, maxTableMB=1).fit(rows)
+    assert max(model.summary["leaderboard"], key=lambda entry: entry["score"])["ngrams"] == 2
+    assert model.getNgrams() == 1

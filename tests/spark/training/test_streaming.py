@@ -1,0 +1,56 @@
+import pyarrow.parquet as pq
+import pytest
+
+from spark_nb import NaiveBayes, learn_into
+from spark_nb.store.filesystem import LocalFiles
+from spark_nb.store.versions import Store
+from tests.helpers import assert_same_stats, learn, random_table
+
+TABLES = [random_table(seed).select(["label", "text", "size"]).drop_null() for seed in range(4)]
+ESTIMATOR = {"textCols": ["text"], "gaussianCols": ["size"]}
+
+
+@pytest.fixture
+def stream(spark, tmp_path):
+    def run(files, function, checkpoint, shuffled=False, per_batch=1):
+        (tmp_path / "in").mkdir(exist_ok=True)
+        for number in files:
+            pq.write_table(TABLES[number], tmp_path / "in" / f"{number}.parquet")
+        reader = spark.readStream.schema("label string, text string, size double")
+        rows = reader.option("maxFilesPerTrigger", per_batch).parquet(str(tmp_path / "in"))
+        writer = (rows.repartition(2) if shuffled else rows).writeStream.foreachBatch(function)
+        writer = writer.option("checkpointLocation", str(tmp_path / checkpoint))
+        writer.trigger(availableNow=True).start().awaitTermination()
+
+    return run
+
+
+def assert_learned(path, count):
+    found = Store(LocalFiles(), str(path)).open().state().stats
+    assert_same_stats(found, learn(*TABLES[:count], text=["text"], gaussian=["size"]).stats, exactly=True)
+
+
+def test_each_file_counts_once_across_restarts_and_checkpoints(stream, tmp_path):
+    learner = learn_into(tmp_path / "model", NaiveBayes(**ESTIMATOR), keep_versions=2)
+
+    def failing_after_it_learned(rows, number):
+        learner(rows, number)
+        assert number == 0, "the driver dies"
+
+    with pytest.raises(Exception, match="the driver dies"):
+        stream([0, 1], failing_after_it_learned, "first")
+    stream([2], learner, "first")
+    assert_learned(tmp_path / "model", 3)
+    stream([3], learner, "second", per_batch=9)
+    assert_learned(tmp_path / "model", 4)
+    assert len(list((tmp_path / "model" / "versions").iterdir())) == 2
+
+
+@pytest.mark.classic
+def test_a_new_checkpoint_on_rows_of_unknown_origin_must_be_vouched_for(stream, tmp_path):
+    stream([0], learn_into(tmp_path / "model", NaiveBayes(**ESTIMATOR)), "first", shuffled=True)
+    (tmp_path / "in" / "0.parquet").unlink()
+    with pytest.raises(Exception, match="new_rows_only"):
+        stream([1], learn_into(tmp_path / "model"), "second", shuffled=True)
+    stream([], learn_into(tmp_path / "model", new_rows_only=True), "second", shuffled=True)
+    assert_learned(tmp_path / "model", 2)
