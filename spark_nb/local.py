@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from spark_nb.core.arrays import Floats
 from spark_nb.core.columns.schema import check_type, locate, roles
 from spark_nb.core.inspection.explanation import explain_rows
 from spark_nb.core.model.posterior import Posterior
-from spark_nb.core.model.single_row import SingleRowScorer
+from spark_nb.core.model.single_row import single_row_posterior
 from spark_nb.core.model.state import ModelState
 from spark_nb.core.stats import Tally
 from spark_nb.errors import InputError
@@ -36,9 +35,6 @@ class LocalModel:
         self.model_id = state.model_id
         self.classes = list(self._model.classes.values)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_plain"}
-
     def predict(self, rows: Any) -> NDArray[Any]:
         """The predicted label of each row."""
         if one := self._of_one_row(rows):
@@ -56,13 +52,9 @@ class LocalModel:
         posteriors = explain_rows(self._model, self._table(rows), Tally(), count)
         return [row for p in posteriors if p.explanation is not None for row in p.explanation.to_pylist()]
 
-    @cached_property
-    def _plain(self) -> SingleRowScorer:
-        return SingleRowScorer(self._model)
-
     def _of_one_row(self, rows: Any) -> Posterior | None:
         one = type(rows) is list and len(rows) == 1 and type(rows[0]) is dict
-        return self._plain.posterior(rows[0]) if one else None
+        return single_row_posterior(self._model, rows[0]) if one else None
 
     def _posteriors(self, rows: Any) -> Iterator[Posterior]:
         return self._model.posteriors(self._table(rows), Tally())

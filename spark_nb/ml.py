@@ -18,12 +18,14 @@ from spark_nb.core.model.merge import check_addable, check_decay, merge_states, 
 from spark_nb.core.model.metadata import TrainingMetadata, batch_ids
 from spark_nb.core.model.revise import counts_alike, lacks_statistics, revise_state
 from spark_nb.core.model.state import ModelState
-from spark_nb.core.spec import Spec, named
+from spark_nb.core.settings import named
+from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError
 from spark_nb.spark.errors import input_errors
 from spark_nb.spark.estimator.mllib_api import MLlibModelMixin
 from spark_nb.spark.estimator.params import NaiveBayesParams
 from spark_nb.spark.estimator.persistence import ModelReader, ModelWriter
+from spark_nb.spark.scoring.evaluate import evaluate
 from spark_nb.spark.scoring.generate import generate_rows
 from spark_nb.spark.scoring.transform import label_slots, with_outputs
 from spark_nb.spark.scoring.udf import Scorer
@@ -105,7 +107,7 @@ class NaiveBayesModel(Model, NaiveBayesParams, MLlibModelMixin, MLReadable["Naiv
     def evaluate(self, dataset: DataFrame, positive: Any = None, precision: float = WANTED_PRECISION) -> dict[str, Any]:
         """The figures that the `evaluate` command reports."""
         model = self._classifier()
-        evaluation = self._scorer.evaluate(dataset, model.spec, model.classes.positive(positive))
+        evaluation = evaluate(self._scorer, dataset, model.spec, model.classes.positive(positive))
         return evaluation.to_report(model, precision)
 
     def explain(self, dataset: DataFrame, count: int = 5) -> DataFrame:

@@ -148,7 +148,7 @@ def probabilities(frame):
 def calibrated(state):
     fitted = Calibration(temperature=1.7, length_power=0.4, offsets={"a": 0.3, "b": -0.2}, held_out_rows=1)
     metadata = replace(state.metadata, calibration=fitted)
-    return replace(state, spec=replace(state.spec, calibrate=True), metadata=metadata)
+    return replace(state, spec=state.spec.replace(calibrate=True), metadata=metadata)
 
 
 def frame_of(spark, table):

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from spark_nb.core.spec import SETTINGS, flag
+from spark_nb.core.settings import SETTINGS, flag
 from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -44,4 +44,4 @@ def test_every_setting_is_in_the_reference():
     reference = (ROOT / "docs" / "commands.md").read_text()
     for name, setting in SETTINGS.items():
         assert f"`{flag(name)}`" in reference
-        assert f"`{setting.metadata['param']}`" in reference
+        assert f"`{setting.param}`" in reference

@@ -3,12 +3,14 @@
 import json
 import tomllib
 from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 import spark_nb
-from spark_nb.core.spec import SETTINGS, flag
+from spark_nb.core.setting_types import BOOLEAN, parse_by_label
+from spark_nb.core.settings import SETTINGS, Setting, flag
 from spark_nb.errors import InputError, nearest
 
 
@@ -43,14 +45,14 @@ class Parser(ArgumentParser):
     def settings(self, names: Iterable[str]) -> None:
         """Flags for these settings of `Spec`. One that is not given is None."""
         for name in names:
-            default, doc = SETTINGS[name].default, SETTINGS[name].metadata["doc"]
-            if default is False:
-                self.option(name, doc, action="store_true")
-            elif default == ():
-                self.several(name, doc, "WORD" if name == "stop_words" else "COL")
+            setting = SETTINGS[name]
+            if setting.type is BOOLEAN:
+                self.option(name, setting.doc, action="store_true")
+            elif setting.type.repeated:
+                self.several(name, setting.doc, setting.type.metavar)
             else:
-                shown = doc if default is None else f"{doc} (default: {default})"
-                self.option(name, shown, type=_SETTING_TYPES.get(name, str), metavar="X")
+                shown = setting.doc if setting.default is None else f"{setting.doc} (default: {setting.default})"
+                self.option(name, shown, type=partial(_parse_setting, setting), metavar=setting.type.metavar)
 
 
 def count(text: str) -> int:
@@ -71,27 +73,14 @@ def share(text: str) -> float:
     return value
 
 
-def by_label(text: str) -> Any:
-    """`a=0.1,b=0.9`, `0.1,0.9`, `uniform`, or JSON for labels that hold a comma."""
+def _parse_setting(setting: Setting, text: str) -> Any:
     try:
-        if text.lstrip().startswith(("{", "[")):
-            return json.loads(text)
-        items = [item.rpartition("=") for item in text.split(",")]
-        if "=" not in text:
-            return text if text.isalpha() else [float(number) for _, _, number in items]
-        numbers = {label.strip(): float(number) for label, _, number in items}
-    except ValueError:
-        raise ArgumentTypeError(f"cannot read {text!r}; write it like spam=0.01,ham=0.99") from None
-    if len(numbers) < len(items):
-        raise ArgumentTypeError(f"{text!r} names a label twice")
-    return numbers
-
-
-_SETTING_TYPES: dict[str, Callable[[str], Any]] = {
-    **dict.fromkeys(["smoothing", "prior_smoothing", "min_df", "var_smoothing"], float),
-    **dict.fromkeys(["ngrams", "vocab_size", "max_classes", "max_table_mb", "max_document_mb"], int),
-    **dict.fromkeys(["priors", "thresholds"], by_label),
-}
+        return setting.type.parse(text)
+    except ValueError as error:
+        builtin = setting.type.parse in (int, float)
+        raise ArgumentTypeError(
+            f"invalid {setting.type.parse.__name__} value: {text!r}" if builtin else str(error)
+        ) from None
 
 
 def given_settings(args: Namespace) -> dict[str, Any]:
@@ -162,7 +151,8 @@ def _as_flag_values(value: Any, action: Action, paired: bool) -> list[str]:
         return list(_flattened(value))
     if isinstance(value, list) and (paired or action.nargs == "+"):
         return list(map(_as_text, value))
-    if isinstance(value, list | dict) and action.type is not by_label:
+    by_label = action.dest in SETTINGS and SETTINGS[action.dest].type.parse is parse_by_label
+    if isinstance(value, list | dict) and not by_label:
         raise InputError(f"{flag(action.dest)[2:]!r} in the config takes one value, not a list or table")
     return [_as_text(value)]
 

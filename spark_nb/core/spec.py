@@ -1,115 +1,131 @@
-"""What to learn and how: every setting, with its Python name, its flag and its checks."""
+"""What to learn and how: the value of every setting. Each kind of column adds the setting that names its columns."""
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from spark_nb.core import validators
-from spark_nb.errors import InputError, nearest
+from spark_nb.core import setting_types as types
+from spark_nb.core.setting_types import choice, integer
+from spark_nb.core.settings import SETTINGS, Role, Setting, checked, named
+from spark_nb.errors import InputError
 
-MOST_CLASSES = 1 << 16  # a class number has 16 bits while tokens are counted
+if TYPE_CHECKING:
+    from spark_nb.core.kinds.base import ColumnKind
+
+MOST_CLASSES = 1 << 16  # a stored class number has 16 bits
 MB = 1 << 20
-
-
-def _setting(default: Any, param: str, check: Callable[[Any], Any], doc: str, needs: str = "") -> Any:
-    """`needs` names the kind of column without which the setting would do nothing."""
-    return field(default=default, metadata={"param": param, "check": check, "doc": doc, "needs": needs})
+KINDS: dict[str, "ColumnKind"] = {}  # by the setting that names their columns; see `kinds.base.register`
+_setting: Any = Setting  # so that each attribute of `Spec` can be annotated with the type of its value
 
 
 class FeatureGroup(NamedTuple):
     """Columns that share one statistic and one table."""
 
-    key: str
-    kind: str  # how its cells are read: text, category, vector or number
+    key: str  # the statistic is stored under it
+    kind: "ColumnKind"
     family: str
     columns: tuple[str, ...]
 
 
-@dataclass(frozen=True)
 class Spec:
-    label: str = _setting("label", "labelCol", validators.name, "the column to predict")
-    weight: str | None = _setting(None, "weightCol", validators.name, "a column of row weights")
-    text: tuple[str, ...] = _setting((), "textCols", validators.names, "columns of text, or of token arrays")
-    categorical: tuple[str, ...] = _setting((), "categoricalCols", validators.names, "columns of categories")
-    gaussian: tuple[str, ...] = _setting((), "gaussianCols", validators.names, "columns of measurements")
-    poisson: tuple[str, ...] = _setting((), "poissonCols", validators.names, "columns of counts")
-    features: str | None = _setting(None, "featuresCol", validators.name, "a column of Vectors or numeric arrays")
+    """Immutable. `replace` gives a changed copy."""
+
+    text: tuple[str, ...]
+    categorical: tuple[str, ...]
+    gaussian: tuple[str, ...]
+    features: str | None
+
+    label: str = _setting("label", "labelCol", types.COLUMN, Role.TARGET, "the column to predict")
+    weight: str | None = _setting(None, "weightCol", types.COLUMN, Role.TARGET, "a column of row weights")
     model_type: str = _setting(
-        "multinomial", "modelType", validators.one_of("multinomial", "bernoulli", "complement", "gaussian"),
-        "multinomial, bernoulli or complement; for features also gaussian", "text or features",
+        "multinomial", "modelType", choice("multinomial", "bernoulli", "complement", "gaussian"), Role.TABLE,
+        "the family of text and Vector columns; gaussian is for Vectors only", "text or features",
+        counted_as="gaussian".__eq__,
     )  # fmt: skip
-    smoothing: float = _setting(1.0, "smoothing", validators.non_negative_float, "added to every count", "non-Gaussian")
+    smoothing: float = _setting(1.0, "smoothing", types.NUMBER, Role.TABLE, "added to every count", "non-Gaussian")
     prior_smoothing: float = _setting(
-        0.0, "priorSmoothing", validators.non_negative_float, "added to each class's row count"
+        0.0, "priorSmoothing", types.NUMBER, Role.DECISION, "added to each class's row count"
     )
     priors: str | dict[str, float] | None = _setting(
-        None, "priors", validators.priors, "uniform, or a probability for each label"
+        None, "priors", types.PRIORS, Role.DECISION, "uniform, or a probability for each label", per_run=True
     )
-    ngrams: int = _setting(1, "ngrams", validators.positive_int(2), "2 adds pairs of adjacent tokens", "text")
+    ngrams: int = _setting(1, "ngrams", integer(2), Role.COUNTS, "2 adds pairs of adjacent tokens", "text")
     term_weight: str = _setting(
-        "count", "termWeight", validators.one_of("count", "binary", "lognorm", "tfidf"),
-        "count, binary, lognorm or tfidf", "text",
+        "count", "termWeight", choice("count", "binary", "lognorm", "tfidf"), Role.TABLE,
+        "what a term's occurrences in one document are worth", "text",
+        counted_as=lambda value: "count" if value == "binary" else value,
     )  # fmt: skip
     min_df: float | None = _setting(
-        None, "minDF", validators.non_negative_float, "drop terms in fewer documents; below 1, a share of them", "text"
+        None, "minDF", types.NUMBER, Role.TABLE, "drop terms in fewer documents; below 1, a share of them", "text"
     )
     vocab_size: int | None = _setting(
-        None, "vocabSize", validators.positive_int(2**31 - 1), "keep this many of the most frequent terms", "text"
+        None, "vocabSize", integer(2**31 - 1), Role.TABLE, "keep this many of the most frequent terms", "text"
     )
-    stop_words: tuple[str, ...] = _setting((), "stopWords", validators.names, "tokens to leave out", "text")
+    stop_words: tuple[str, ...] = _setting((), "stopWords", types.WORDS, Role.COUNTS, "words to leave out", "text")
     token_pattern: str | None = _setting(
-        None, "tokenPattern", validators.pattern, "a Python regular expression that matches a token", "text"
+        None, "tokenPattern", types.PATTERN, Role.COUNTS, "a Python regular expression that matches a token", "text"
     )
-    variance: str = _setting("mle", "variance", validators.one_of("mle", "sample"), "mle or sample", "Gaussian")
+    variance: str = _setting(
+        "mle", "variance", choice("mle", "sample"), Role.TABLE, "divide by n (mle) or by n - 1 (sample)", "Gaussian"
+    )
     var_smoothing: float = _setting(
-        1e-9,
-        "varSmoothing",
-        validators.non_negative_float,
-        "the share of the overall variance added to each class's",
+        1e-9, "varSmoothing", types.NUMBER, Role.TABLE, "the share of the overall variance added to each class's",
         "Gaussian",
-    )
+    )  # fmt: skip
     variance_floor: str = _setting(
-        "column", "varianceFloor", validators.one_of("column", "widest"),
-        "whose overall variance that is: column or widest", "Gaussian",
+        "column", "varianceFloor", choice("column", "widest"), Role.TABLE,
+        "whose overall variance that is: the column's own, or the widest column's", "Gaussian",
     )  # fmt: skip
     thresholds: tuple[float, ...] | dict[str, float] | None = _setting(
-        None, "thresholds", validators.thresholds, "predict the class with the largest probability / threshold"
+        None, "thresholds", types.THRESHOLDS, Role.DECISION,
+        "predict the class with the largest probability / threshold", per_run=True,
+    )  # fmt: skip
+    tune: bool = _setting(
+        False, "tune", types.BOOLEAN, Role.TUNING, "choose the settings that were not given, and calibrate"
     )
-    tune: bool = _setting(False, "tune", validators.boolean, "choose the settings that were not given, and calibrate")
     tune_metric: str = _setting(
-        "accuracy", "tuneMetric", validators.metric, "what tuning goes by: accuracy, macro_f1 or log_loss"
+        "accuracy", "tuneMetric", choice("accuracy", "macro_f1", "log_loss"), Role.TUNING, "what tuning optimises"
     )
-    calibrate: bool = _setting(False, "calibrate", validators.boolean, "fit the probabilities to held-out rows")
+    calibrate: bool = _setting(False, "calibrate", types.BOOLEAN, Role.TUNING, "fit the probabilities to held-out rows")
     max_classes: int = _setting(
-        10_000, "maxClasses", validators.positive_int(MOST_CLASSES), "refuse more classes than this"
+        10_000, "maxClasses", integer(MOST_CLASSES), Role.LIMIT, "refuse more classes than this"
     )
-    max_table_mb: int = _setting(
-        1024, "maxTableMB", validators.positive_int(16_384), "refuse to broadcast a larger table"
+    max_table_mb: int = _setting(1024, "maxTableMB", integer(16_384), Role.LIMIT, "refuse to broadcast a larger table")
+    max_document_mb: int = _setting(
+        100, "maxDocumentMB", integer(256), Role.LIMIT, "refuse a larger document", per_run=True
     )
-    max_document_mb: int = _setting(100, "maxDocumentMB", validators.positive_int(256), "refuse a larger document")
 
-    def __post_init__(self) -> None:
-        for name in SETTINGS:
-            object.__setattr__(self, name, checked(name, getattr(self, name)))
-        if not self.feature_columns:
-            object.__setattr__(self, "features", "features")
+    def __init__(self, **settings: Any) -> None:
+        vars(self).update({name: checked(name, value) for name, value in settings.items()})
+        if not any(getattr(self, name) for name in KINDS):
+            vars(self)["features"] = "features"
         self._check_columns()
         self._check_families()
         self._check_all_take_effect()
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError("a Spec is immutable; use replace")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Spec) and self.to_dict() == other.to_dict()
+
+    def __repr__(self) -> str:
+        given = (f"{name}={value!r}" for name, value in self.to_dict().items() if value != SETTINGS[name].default)
+        return f"Spec({', '.join(given)})"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in SETTINGS}
+
+    def replace(self, **changes: Any) -> "Spec":
+        return Spec(**self.to_dict() | changes)
+
+    @cached_property
+    def groups(self) -> list[FeatureGroup]:
+        return [group for name, kind in KINDS.items() if getattr(self, name) for group in kind.groups(self)]
+
     @property
     def feature_columns(self) -> tuple[str, ...]:
         return tuple(column for group in self.groups for column in group.columns)
-
-    @property
-    def groups(self) -> list[FeatureGroup]:
-        groups = [FeatureGroup(f"text:{name}", "text", self.model_type, (name,)) for name in self.text]
-        groups += [FeatureGroup(f"category:{name}", "category", "categorical", (name,)) for name in self.categorical]
-        if self.features:
-            groups.append(FeatureGroup("features", "vector", self.model_type, (self.features,)))
-        numbers = {"gaussian": tuple(sorted(self.gaussian)), "poisson": tuple(sorted(self.poisson))}
-        return groups + [FeatureGroup(family, "number", family, names) for family, names in numbers.items() if names]
 
     @property
     def prunes(self) -> bool:
@@ -126,7 +142,7 @@ class Spec:
             raise InputError(
                 f"{kind} is only for {named('features')}, with no text; use {named('gaussian')} for numbers"
             )
-        if self.model_type == "complement" and (self.categorical or self.gaussian or self.poisson):
+        if self.model_type == "complement" and any(group.family != "complement" for group in self.groups):
             raise InputError(f"{kind} is no likelihood and cannot join other families; use multinomial")
         if self.model_type == "complement" and self.priors and not (self.calibrate or self.tune):
             raise InputError(
@@ -148,29 +164,15 @@ class Spec:
             "non-Gaussian": families != {"gaussian"},
         }
         for name, setting in SETTINGS.items():
-            if not has[needs := setting.metadata["needs"]] and getattr(self, name) != setting.default:
-                raise InputError(f"{named(name)} has no effect without a {needs} column; drop it, or add one")
+            if not has[setting.needs] and getattr(self, name) != setting.default:
+                raise InputError(f"{named(name)} has no effect without a {setting.needs} column; drop it, or add one")
 
 
-SETTINGS = {setting.name: setting for setting in fields(Spec)}
+def declare(name: str, setting: Setting) -> None:
+    SETTINGS[name] = setting
+    setattr(Spec, name, setting.default)
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def named(name: str) -> str:
-    """A setting as messages show it, for readers who came by Python and by command line."""
-    return f"{SETTINGS[name].metadata['param']} ({flag(name)})"
-
-
-def checked(name: str, value: Any) -> Any:
-    """A setting's value in its standard form. None stands for the default."""
-    if name not in SETTINGS:
-        raise InputError(f"unknown setting {name!r}; {nearest(name, SETTINGS)}")
-    if value is None or (name == "weight" and value == ""):  # MLlib's way to say "no weights"
-        return SETTINGS[name].default
-    try:
-        return SETTINGS[name].metadata["check"](value)
-    except ValueError as expected:
-        raise InputError(f"{named(name)} is {value!r}, but must be {expected}") from None
+for _name, _value in list(vars(Spec).items()):
+    if isinstance(_value, Setting):
+        declare(_name, _value)

@@ -59,7 +59,7 @@ class Manifest:
         return cls(
             model_id=state.model_id,
             action=action,
-            settings=asdict(state.spec),
+            settings=state.spec.to_dict(),
             label_type=summary.label_type,
             classes=[{"label": label, "rows": rows} for label, rows in zip(classes.values, weights, strict=True)],
             **asdict(state.metadata),

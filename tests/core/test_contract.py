@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from spark_nb.core import stats
-from spark_nb.core.aggregation import bands, partition
+from spark_nb.core.aggregation import partition
 from spark_nb.core.aggregation.partition import FLUSH_BYTES
-from spark_nb.core.columns import text
+from spark_nb.core.columns import bands, text
 from spark_nb.core.families import FAMILIES
-from spark_nb.core.spec import Spec
+from spark_nb.core.spec import KINDS, Spec
 from tests.helpers import (
     SETUPS,
     assert_same_scores,
@@ -30,7 +30,10 @@ REQUESTS = random_table(10**7)
 
 
 def test_the_setups_cover_the_registry():
-    assert {group.family for setup in SETUPS.values() for group in Spec(**setup).groups} == set(FAMILIES)
+    assert {group.family for setup in SETUPS.values() for group in Spec(**setup).groups} == {*FAMILIES, *KINDS} - {
+        "text",
+        "features",
+    }
 
 
 @every_setup
@@ -60,12 +63,7 @@ def test_merging_is_associative_and_commutative(setup, seed):
 def test_flushing_and_chunking_change_nothing(setup, weight, monkeypatch):
     table = random_table(1, 200)
     expected = fit(table, weight=weight, **setup).predict_proba(REQUESTS)
-    for module, name, value in [
-        (text, "_CHUNK_BYTES", 50),
-        (bands, "_TERM_BITS", 2),
-        (partition, "_SORTED_AT_ONCE", 8),
-        (partition, "MOST_ROWS", 31),
-    ]:
+    for module, name, value in [(text, "_CHUNK_BYTES", 50), (bands, "_TERM_BITS", 2), (partition, "MOST_ROWS", 31)]:
         monkeypatch.setattr(module, name, value)
     for flush_at in (FLUSH_BYTES, 0):
         monkeypatch.setattr(partition, "FLUSH_BYTES", flush_at)

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 from numpy.testing import assert_allclose
-from spark_nb.spark.compat.api import is_connect
 
 import spark_nb
+from spark_nb.spark.compat import is_connect
 from tests.helpers import ROOT, TICKET_FLAGS, TICKETS, assert_same_scores, probabilities
 
 

@@ -6,10 +6,10 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import train_test_split
-from spark_nb.spark.compat.api import collected
 
 from spark_nb import NaiveBayes
 from spark_nb.core.stats import Tally
+from spark_nb.spark.compat import collected
 from tests.helpers import frame_of, probabilities
 
 

@@ -9,7 +9,8 @@ from spark_nb.app.steps import drift_gate
 from spark_nb.core.columns.schema import roles
 from spark_nb.core.model.metadata import TrainingMetadata
 from spark_nb.core.model.state import ModelState
-from spark_nb.core.spec import SETTINGS, Spec
+from spark_nb.core.settings import SETTINGS, Role, settings_with
+from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError, NoRows
 
 show = score.show
@@ -20,7 +21,7 @@ def configure(parser: Parser) -> None:
     parser.option("examples_where", "a SQL filter on those rows", metavar="SQL")
     options.add_input(parser)
     options.add_scores(parser)
-    parser.settings(name for name in SETTINGS if name not in ("tune", "tune_metric", "calibrate"))
+    parser.settings(name for name in SETTINGS if name not in settings_with(Role.TUNING))
 
 
 def execute(run: Run) -> dict[str, Any]:

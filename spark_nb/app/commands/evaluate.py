@@ -32,12 +32,13 @@ def execute(run: Run) -> dict[str, Any]:
     precision = WANTED_PRECISION if args.precision is None else args.precision
     run.start_spark()
     from spark_nb.app.io import sources
+    from spark_nb.spark.scoring.evaluate import evaluate
     from spark_nb.spark.scoring.udf import Scorer
 
     try:
         source = sources.read(run, args.input, args.where, roles(model.spec, "label"))
         with run.step("Evaluating"):
-            figures = Scorer(model).evaluate(source.frame, model.spec, positive).to_report(model, precision)
+            figures = evaluate(Scorer(model), source.frame, model.spec, positive).to_report(model, precision)
     except NoRows:
         if not run.args.allow_empty:
             raise

@@ -1,6 +1,5 @@
 """Add up models that were trained apart, as a new version. It takes the settings of the first."""
 
-from dataclasses import replace
 from typing import Any
 
 from spark_nb.app import console
@@ -11,7 +10,7 @@ from spark_nb.app.steps.version_report import publish_sum, show_version, version
 from spark_nb.core.model.merge import check_addable, check_alike
 from spark_nb.core.model.metadata import TrainingMetadata
 from spark_nb.core.model.revise import REVISABLE, revise_metadata
-from spark_nb.core.spec import flag
+from spark_nb.core.settings import flag
 from spark_nb.errors import InputError
 
 show = show_version
@@ -34,7 +33,7 @@ def execute(run: Run) -> dict[str, Any]:
     check_alike(specs)
     for path, version in parts.items():
         check_addable(specs[path], "merged", version.has_unpruned)
-    spec = replace(specs[paths[0]], **given)
+    spec = specs[paths[0]].replace(**given)
     metadata = TrainingMetadata.merged({path: version.manifest.metadata for path, version in parts.items()})
     metadata = revise_metadata(metadata, specs[paths[0]], spec)
     for name in REVISABLE:

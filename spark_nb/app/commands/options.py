@@ -6,10 +6,11 @@ from spark_nb.app.arguments import Parser, count, given_settings
 from spark_nb.app.run import Run
 from spark_nb.app.steps import drift_gate
 from spark_nb.core.model.state import ModelState
+from spark_nb.core.settings import SETTINGS
 from spark_nb.errors import InputError
 
 FORMATS = ("parquet", "orc", "csv", "tsv", "json", "delta", "iceberg")
-AT_SCORING = ("priors", "thresholds", "max_document_mb")
+AT_SCORING = [name for name, setting in SETTINGS.items() if setting.per_run]
 
 
 def _format(text: str) -> str:
@@ -76,6 +77,6 @@ def check_output(run: Run) -> None:
 def state_to_score(run: Run) -> ModelState:
     """The chosen version, under any settings that were given for this run."""
     state = run.version().state(to_score=True)
-    state = replace(state, spec=replace(state.spec, **given_settings(run.args)))
+    state = replace(state, spec=state.spec.replace(**given_settings(run.args)))
     state.check()
     return state

@@ -53,13 +53,16 @@ def _evaluated(run: Run, state: ModelState) -> tuple[dict[str, Any], list[dict[s
     positive = model.classes.positive(args.positive)
     run.start_spark()
     from spark_nb.app.io import sources
+    from spark_nb.spark.scoring.evaluate import evaluate, misclassified_rows
     from spark_nb.spark.scoring.udf import Scorer
 
     scorer = Scorer(model)
     try:
         frame = sources.read(run, args.input, args.where, roles(model.spec, "label")).frame
         with run.step("Evaluating"):
-            return scorer.evaluate(frame, model.spec, positive).to_report(model), scorer.mistakes(frame, model.spec)
+            return evaluate(scorer, frame, model.spec, positive).to_report(model), misclassified_rows(
+                scorer, frame, model.spec
+            )
     except NoRows:
         if not args.allow_empty:
             raise

@@ -1,6 +1,5 @@
 """Change settings that need no data, such as smoothing, priors, pruning or the model type, as a new version."""
 
-from dataclasses import replace
 from typing import Any
 
 from spark_nb.app.arguments import Parser, given_settings
@@ -29,7 +28,7 @@ def execute(run: Run) -> dict[str, Any]:
         raise InputError("revise was given nothing to change; name a setting, such as --smoothing 0.1")
     run.check_paths()
     head, version = run.store().head(), run.version()
-    spec = replace(old := version.manifest.spec, **changes)
+    spec = (old := version.manifest.spec).replace(**changes)
     if spec == old:
         return unchanged_facts(version, "the model has these settings already")
     metadata = revise_metadata(version.manifest.metadata, old, spec, version.has_unpruned)

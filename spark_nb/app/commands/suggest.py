@@ -9,9 +9,9 @@ from spark_nb.app.arguments import Parser
 from spark_nb.app.commands import options
 from spark_nb.app.run import Run
 from spark_nb.core.inspection.profiling import suggest_columns
+from spark_nb.core.settings import SETTINGS
+from spark_nb.core.spec import KINDS
 from spark_nb.errors import InputError
-
-_ROLES = ("text", "categorical", "gaussian", "poisson", "features")
 
 
 def configure(parser: Parser) -> None:
@@ -42,10 +42,10 @@ def show(facts: dict[str, Any], args: Namespace) -> None:
     lines = [f"# Judged from {facts['rows_read']:,} rows. Use it with: spark-nb train --config FILE"]
     lines += [f"{key} = {_quoted(value)}" for key in ("input", "format", "where") if (value := getattr(args, key))]
     lines += ['model = "model"', f"label = {_quoted(facts['label'])}"]
-    for role in _ROLES:
+    for role in KINDS:
         chosen = [column for column in columns if column["role"] == role]
-        if chosen and role == "features":
-            lines += ["", f"features = {_quoted(chosen[0]['column'])}  # {chosen[0]['reason']}"]
+        if chosen and not SETTINGS[role].type.repeated:
+            lines += ["", f"{role} = {_quoted(chosen[0]['column'])}  # {chosen[0]['reason']}"]
         elif chosen:
             lines += ["", f"{role} = [", *(f"  {_quoted(c['column'])},  # {c['reason']}" for c in chosen), "]"]
     if left_out := [column for column in columns if not column["role"]]:

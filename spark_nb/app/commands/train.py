@@ -11,7 +11,8 @@ from spark_nb.app.steps.quality_gate import Gate, add_gate
 from spark_nb.app.steps.version_report import show_version, unchanged_facts, version_facts
 from spark_nb.core.columns.schema import roles
 from spark_nb.core.model.metadata import batch_ids
-from spark_nb.core.spec import SETTINGS, Spec
+from spark_nb.core.settings import SETTINGS
+from spark_nb.core.spec import Spec
 from spark_nb.errors import NoRows
 
 show = show_version

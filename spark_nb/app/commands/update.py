@@ -1,6 +1,5 @@
 """Add new rows to the current version, as a new version. A batch that the model holds is never counted again."""
 
-from dataclasses import replace
 from typing import Any
 
 from spark_nb.app.arguments import Parser, given_settings
@@ -12,6 +11,7 @@ from spark_nb.core.columns.schema import roles
 from spark_nb.core.model.merge import check_addable, check_decay
 from spark_nb.core.model.metadata import UNNAMED, batch_ids
 from spark_nb.core.model.revise import revise_metadata
+from spark_nb.core.settings import Role, settings_with
 from spark_nb.errors import InputError, NoRows
 from spark_nb.store.format import Manifest
 
@@ -23,7 +23,7 @@ def configure(parser: Parser) -> None:
     options.add_model(parser)
     options.add_batches(parser, made_up=False)
     parser.option("decay", "multiply the old statistics by this first", 1.0, type=float, metavar="F")
-    parser.settings(["priors", "thresholds", "max_classes", "max_table_mb", "max_document_mb"])
+    parser.settings(settings_with(Role.DECISION, Role.LIMIT))
     add_gate(parser)
 
 
@@ -47,7 +47,7 @@ def execute(run: Run) -> dict[str, Any]:
 
     def choose(manifest: Manifest) -> PendingBatch | None:
         _check_named(manifest, args.batch_col)
-        spec = replace(manifest.spec, **given_settings(args))
+        spec = manifest.spec.replace(**given_settings(args))
         metadata, frame = revise_metadata(manifest.metadata, manifest.spec, spec), source.frame
         fresh = sorted(set(named) - set(metadata.batches))
         if not fresh or (not args.batch_col and metadata.holds(named)):

@@ -8,14 +8,14 @@ import numpy as np
 from spark_nb.app import console
 from spark_nb.core.inspection.explanation import PRIOR, REST
 
-Spec = dict[str, Any]
+Chart = dict[str, Any]
 _BLUE, _ORANGE, _GREY, _GRID = "#2563b0", "#d9701a", "#8a94a0", "#e8ebef"
 _LINES = [_BLUE, _ORANGE, "#1b8a5a", "#b0389a", "#6b52c7", "#9a7b00", "#0e8fa3", "#c23b3b"]
 _MATRIX_CLASSES = 100
 _LARGEST = 1e6  # where an infinite contribution is drawn
 
 
-def confusion(figures: dict[str, Any]) -> Spec:
+def confusion(figures: dict[str, Any]) -> Chart:
     """Each row as shares of its class. The square root in the colours keeps rare mistakes visible."""
     shown = sorted(figures["per_class"], key=lambda row: -row["rows"])[:_MATRIX_CLASSES]
     shown = [row for row in figures["per_class"] if row in shown]
@@ -58,7 +58,7 @@ def confusion(figures: dict[str, Any]) -> Spec:
     return _chart([trace], "Predicted", "True", x, y, height=height, annotations=numbers)
 
 
-def reliability(figures: dict[str, Any]) -> Spec:
+def reliability(figures: dict[str, Any]) -> Chart:
     bins = figures["reliability"]
     most = max(row["rows"] for row in bins)
     ideal = {
@@ -78,7 +78,7 @@ def reliability(figures: dict[str, Any]) -> Spec:
     return _chart([ideal, points], "Stated confidence", "Share that is right", share, share)
 
 
-def precision_recall(figures: dict[str, Any]) -> Spec:
+def precision_recall(figures: dict[str, Any]) -> Chart:
     points = figures["precision_recall"]
     curve = {
         "x": [p["recall"] for p in points], "y": [p["precision"] for p in points],
@@ -90,7 +90,7 @@ def precision_recall(figures: dict[str, Any]) -> Spec:
     return _chart([curve], "Recall", "Precision", share, share)
 
 
-def gaussians(column: dict[str, Any], labels: list[str]) -> Spec:
+def gaussians(column: dict[str, Any], labels: list[str]) -> Chart:
     """The largest classes. Each curve is scaled to the same height, or a narrow one would flatten the rest."""
     largest = sorted(np.argsort(column["rows"], kind="stable")[::-1][: len(_LINES)].tolist())
     z, traces = np.linspace(-3.5, 3.5, 57), []
@@ -106,7 +106,7 @@ def gaussians(column: dict[str, Any], labels: list[str]) -> Spec:
     return _chart(traces, "", "", {}, {"visible": False}, height=220, showlegend=True, legend=legend)
 
 
-def waterfall(mistake: dict[str, Any], with_columns: bool) -> Spec:
+def waterfall(mistake: dict[str, Any], with_columns: bool) -> Chart:
     *features, prior, rest = mistake["explanation"]
     entries = [prior, *features, rest]
     values = np.clip([entry["contribution"] for entry in entries], -_LARGEST, _LARGEST).tolist()
@@ -138,7 +138,9 @@ def _plain(value: object, longest: int) -> str:
     return html.escape(text if len(text) <= longest else text[: longest - 1] + "…", quote=False)
 
 
-def _chart(traces: list[Spec], x_title: str, y_title: str, x: Spec, y: Spec, height: int = 340, **more: Any) -> Spec:
+def _chart(
+    traces: list[Chart], x_title: str, y_title: str, x: Chart, y: Chart, height: int = 340, **more: Any
+) -> Chart:
     common = {"gridcolor": _GRID, "zeroline": False, "automargin": True, "fixedrange": True}
     layout = {
         "xaxis": common | {"title": {"text": x_title, "standoff": 10}} | x,

@@ -7,14 +7,15 @@ import numpy as np
 from spark_nb.app import console
 from spark_nb.core.inspection.top_features import numeric_columns, top_features
 from spark_nb.core.model.state import ModelState
-from spark_nb.core.spec import SETTINGS
+from spark_nb.core.settings import SETTINGS
+from spark_nb.core.spec import KINDS
 from spark_nb.store.versions import Version
 
 
 def describe(version: Version, state: ModelState, features: int) -> dict[str, Any]:
     manifest, history = version.manifest, version.store.history()
     tops, priors = top_features(state, features), np.exp(state.classifier.log_prior).tolist()
-    sizes = {part.encoder.context.group.key: part.encoder.size for part in state.classifier.groups}
+    sizes = {part.encoder.group.key: part.encoder.size for part in state.classifier.groups}
     return {
         "model_id": manifest.model_id,
         "created": manifest.created,
@@ -39,11 +40,10 @@ def describe(version: Version, state: ModelState, features: int) -> dict[str, An
 
 def chosen_settings(facts: dict[str, Any]) -> dict[str, str]:
     """The label, and the settings that are not at their defaults, less the lists of columns."""
-    columns = ("text", "categorical", "gaussian", "poisson", "features")
     return {
         name.replace("_", "-"): ", ".join(map(str, value)) if isinstance(value, list) else str(value)
         for name, value in facts["settings"].items()
-        if name == "label" or (name not in columns and value not in (SETTINGS[name].default, []))
+        if name == "label" or (name not in KINDS and value not in (SETTINGS[name].default, []))
     }
 
 

@@ -6,7 +6,8 @@ from spark_nb.app.arguments import Parser, share
 from spark_nb.app.run import Run
 from spark_nb.core.columns.schema import roles
 from spark_nb.core.model.state import ModelState
-from spark_nb.core.spec import Spec, flag
+from spark_nb.core.settings import flag
+from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError, NoRows
 
 _METRICS = ("accuracy", "macro_f1")
@@ -42,12 +43,13 @@ class Gate:
             InputColumns.of(self._source.frame, spec, "label")
 
     def approve(self, state: ModelState) -> None:
+        from spark_nb.spark.scoring.evaluate import evaluate
         from spark_nb.spark.scoring.udf import Scorer
 
         if not self._run.args.validate_on:
             return state.check()
         model = state.classifier
-        figures = Scorer(model).evaluate(self._source.frame, state.spec).to_report(model)
+        figures = evaluate(Scorer(model), self._source.frame, state.spec).to_report(model)
         self.facts = {"validation": {**figures, "input": self._source.facts}}
         for metric, least in self._least.items():
             if figures[metric] < least:

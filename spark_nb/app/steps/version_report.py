@@ -44,7 +44,7 @@ def version_facts(state: ModelState) -> dict[str, Any]:
         "classes": state.stats.classes.values,
         "terms": sizes,
         "batches": len(state.metadata.batches),
-        "settings": vars(state.spec),
+        "settings": state.spec.to_dict(),
         **state.metadata.facts,
     }
 

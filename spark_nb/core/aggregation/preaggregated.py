@@ -37,12 +37,14 @@ def from_category_counts(tables: Iterable[pa.Table], spec: Spec, forms: list[str
             tally.add("missing_cells", group.columns[0], n[~there].sum())
             tally.add("invalid_utf8_rows", group.columns[0], n[there][invalid[terms[there]]].sum())
             distinct = texts.dictionary_encode()  # two invalid values can have been repaired to one text
-            entries = n[there] * (1 + 1j), (distinct.indices.to_numpy()[terms[there]], labels[there])
+            entries = n[there] * 1.0, (distinct.indices.to_numpy()[terms[there]], labels[there])
             cells = csr_matrix(entries, shape=(len(distinct.dictionary), len(classes)))
             filled = _by_class(labels, n * there, classes)
             yield (
                 group.key,
-                Counts(distinct.dictionary, tuple(classes), cells, filled, form=forms[index] * bool(there.any())),
+                Counts.of_matrices(
+                    distinct.dictionary, classes, cells, cells, filled, form=forms[index] * bool(there.any())
+                ),
             )
     yield TALLY, tally
 

@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 
 from spark_nb.core.aggregation.sufficient_stats import SufficientStats
 from spark_nb.core.arrays import Flags, Floats, contiguous
-from spark_nb.core.families.discrete import amounts, by_term
+from spark_nb.core.families.discrete import amounts
 from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Counts
+from spark_nb.core.stats.counts import by_term
 
 
 class VocabularyFilter(NamedTuple):
@@ -79,7 +80,7 @@ def prune(summary: SufficientStats, spec: Spec) -> SufficientStats:
 
 
 def text_keys(spec: Spec) -> list[str]:
-    return [group.key for group in spec.groups if group.kind == "text"]
+    return [group.key for group in spec.groups if group.kind.prunable]
 
 
 def _frequency(counts: Counts, spec: Spec) -> Floats:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from spark_nb.core.arrays import Flags, Ints, offsets_of
 from spark_nb.core.columns.base import TermIds
-from spark_nb.core.columns.schema import is_string
+from spark_nb.core.columns.types import is_string
 from spark_nb.core.spec import Spec
 from spark_nb.core.stats.tally import Tally
 from spark_nb.core.text.canonical import DATE, TYPED, canonicalize

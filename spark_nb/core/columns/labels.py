@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from spark_nb.core.arrays import Floats, Ints
 from spark_nb.core.columns.categories import categories
-from spark_nb.core.columns.schema import is_string
-from spark_nb.core.spec import Spec, named
+from spark_nb.core.columns.types import is_string
+from spark_nb.core.settings import named
+from spark_nb.core.spec import Spec
 from spark_nb.core.text.canonical import canonicalize
 from spark_nb.errors import InputError, nearest
 

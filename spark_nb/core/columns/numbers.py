@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 
 from spark_nb.core.arrays import Floats
-from spark_nb.core.spec import FeatureGroup
 from spark_nb.core.stats.tally import Tally
 from spark_nb.errors import InputError
 
@@ -20,16 +19,16 @@ def doubles(column: pa.Array) -> Floats:
     return column.to_numpy(zero_copy_only=False)
 
 
-def read_numbers(columns: Sequence[pa.Array], group: FeatureGroup, tally: Tally) -> Floats:
+def read_numbers(columns: Sequence[pa.Array], names: Sequence[str], tally: Tally, counts: bool) -> Floats:
     values = np.stack([doubles(column) for column in columns])
     finite = np.isfinite(values)
     if not finite.all():
         values[~finite] = np.nan
-        for name, missing in zip(group.columns, (~finite).sum(axis=1), strict=True):
+        for name, missing in zip(names, (~finite).sum(axis=1), strict=True):
             tally.add("missing_cells", name, missing)
-    if group.family == "poisson":
-        for name, counts in zip(group.columns, values, strict=True):
-            check_counts(counts, name)
+    if counts:
+        for name, column in zip(names, values, strict=True):
+            check_counts(column, name)
     return values
 
 

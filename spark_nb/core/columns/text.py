@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 
 from spark_nb.core.arrays import Ints, bytes_of, is_valid, list_parts, offsets_of, row_ids, slices
 from spark_nb.core.columns.base import TermIds
-from spark_nb.core.columns.schema import is_list
-from spark_nb.core.spec import MB, Spec, named
+from spark_nb.core.columns.types import is_list
+from spark_nb.core.settings import named
+from spark_nb.core.spec import MB, Spec
 from spark_nb.core.stats.tally import Tally
 from spark_nb.core.text import tokenizer
 from spark_nb.core.text.canonical import TOKENS

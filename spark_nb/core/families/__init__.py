@@ -3,22 +3,19 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from spark_nb.core.families import bernoulli, categorical, complement, gaussian, multinomial, poisson
-from spark_nb.core.families.base import Context, Sampler, Table
-from spark_nb.core.stats import Counts, Moments
+from spark_nb.core.families import bernoulli, complement, multinomial
+from spark_nb.core.families.base import Context
+from spark_nb.core.families.discrete import TermSampler
+from spark_nb.core.stats import Counts
 
 
-class Family(NamedTuple):
-    statistic: type
-    table: Callable[[Any, Context], Table]
-    sampler: Callable[[Any, Context], Sampler]
+class DiscreteFamily(NamedTuple):
+    table: Callable[[Counts, Context], Any]
+    sampler: Callable[[Counts, Context], TermSampler]
 
 
-FAMILIES = {
-    "multinomial": Family(Counts, multinomial.table, multinomial.sampler),
-    "bernoulli": Family(Counts, bernoulli.table, bernoulli.sampler),
-    "complement": Family(Counts, complement.table, multinomial.sampler),  # it is no distribution of its own
-    "categorical": Family(Counts, categorical.table, categorical.sampler),
-    "gaussian": Family(Moments, gaussian.table, gaussian.table),
-    "poisson": Family(Moments, poisson.table, poisson.table),
+FAMILIES = {  # those among which `modelType` chooses
+    "multinomial": DiscreteFamily(multinomial.table, multinomial.sampler),
+    "bernoulli": DiscreteFamily(bernoulli.table, bernoulli.sampler),
+    "complement": DiscreteFamily(complement.table, multinomial.sampler),  # it is no distribution of its own
 }

@@ -17,7 +17,7 @@ class Context(NamedTuple):
 
     @property
     def term_weight(self) -> str:
-        return self.spec.term_weight if self.group.kind == "text" else "count"
+        return self.spec.term_weight if self.group.kind.prunable else "count"
 
 
 class SparseRows(NamedTuple):
@@ -43,8 +43,3 @@ class Table(Protocol):
 
     def contributions(self, cells: Any, first: Ints, second: Ints) -> SparseRows:
         """What each feature adds to the log-odds of each row's `first` class over its `second`."""
-
-
-class Sampler(Protocol):
-    def draw(self, classes: Ints, random: np.random.Generator) -> Any:
-        """A row for each of the classes: `SparseRows` of terms, or columns × rows."""

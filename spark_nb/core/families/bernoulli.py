@@ -9,18 +9,9 @@ from scipy.sparse import csr_matrix
 
 from spark_nb.core.arrays import Floats, Ints, offsets_of, row_ids
 from spark_nb.core.families.base import Context, SparseRows
-from spark_nb.core.families.discrete import (
-    EncodedTerms,
-    TermSampler,
-    by_class,
-    by_term,
-    contrast,
-    presence,
-    split_gaps,
-    vocabulary_size,
-)
+from spark_nb.core.families.discrete import EncodedTerms, TermSampler, contrast, presence, split_gaps, vocabulary_size
 from spark_nb.core.families.log_table import SparseLogTable
-from spark_nb.core.stats.counts import Counts, with_values
+from spark_nb.core.stats.counts import Counts, by_class, by_term, on_common_cells, with_values
 
 _TELLING_ABSENCES = 64  # an explanation can name the absence of this many terms: those that some class has most often
 
@@ -28,11 +19,13 @@ _TELLING_ABSENCES = 64  # an explanation can name the absence of this many terms
 class _Sum:
     """Σ f(P) over the terms that are there, plus Σ f(1 − P) over those that are absent."""
 
-    def __init__(self, f: Callable[[Floats], Floats], counts: Counts, cells: csr_matrix, context: Context) -> None:
+    def __init__(
+        self, f: Callable[[Floats], Floats], counts: Counts, cells: csr_matrix, missing: Floats, context: Context
+    ) -> None:
         alpha, classes = context.spec.smoothing, cells.indices
-        there, absent = map(f, _chances(np.zeros(len(counts.class_weights)), counts.class_weights, alpha))
+        there, absent = map(f, _probabilities(np.zeros(len(counts.class_weights)), counts.class_weights, alpha))
         seen_there, seen_absent = map(
-            f, _chances(cells.data.real, _less(counts.class_weights[classes], cells.data.imag), alpha)
+            f, _probabilities(cells.data, _less(counts.class_weights[classes], missing), alpha)
         )
         extra_absent = with_values(cells, seen_absent - absent[classes])
         extra = seen_there - there[classes] - extra_absent.data
@@ -41,7 +34,7 @@ class _Sum:
         self._all_absent = vocabulary_size(counts, context) * absent + by_class(extra_absent)
         if context.remainder:
             classes, rows, terms, _ = context.remainder.entries()
-            extra = f(_chances(rows, counts.class_weights[classes], alpha)[1]) - absent[classes]
+            extra = f(_probabilities(rows, counts.class_weights[classes], alpha)[1]) - absent[classes]
             self._all_absent += np.bincount(classes, terms * extra, len(absent))
 
     def __call__(self, cells: EncodedTerms) -> Floats:
@@ -91,33 +84,36 @@ class BernoulliTable:
 
 
 def table(counts: Counts, context: Context) -> BernoulliTable:
-    counts, cells = _cells(counts)
-    logs = _Sum(lambda p: np.log(np.where(p > 0, p, 1)), counts, cells, context)
-    zeros = None if context.spec.smoothing else _Sum(lambda p: (p == 0) * 1.0, counts, cells, context)
-    weight = by_term(with_values(cells, (cells.data.real / counts.class_weights[cells.indices]) ** 2))
+    counts, cells, missing = _cells(counts)
+    logs = _Sum(lambda p: np.log(np.where(p > 0, p, 1)), counts, cells, missing, context)
+    zeros = None if context.spec.smoothing else _Sum(lambda p: (p == 0) * 1.0, counts, cells, missing, context)
+    weight = by_term(with_values(cells, (cells.data / counts.class_weights[cells.indices]) ** 2))
     most = min(_TELLING_ABSENCES, len(weight))
     return BernoulliTable(counts.terms, logs, zeros, np.sort(np.argpartition(-weight, most - 1)[:most]))
 
 
 def sampler(counts: Counts, context: Context) -> TermSampler:
     """A term that is drawn a Poisson number of times, at the rate −log(1 − P), is there with the chance P."""
-    (counts, n), alpha = _cells(counts), context.spec.smoothing
+    (counts, n, missing), alpha = _cells(counts), context.spec.smoothing
 
     def rate(holding: Floats, rows: Floats) -> Floats:
-        return -np.log(np.maximum(_chances(holding, rows, alpha)[1], 1e-15))
+        return -np.log(np.maximum(_probabilities(holding, rows, alpha)[1], 1e-15))
 
     base = rate(np.zeros(len(counts.class_weights)), counts.class_weights)
-    extra = with_values(n, rate(n.data.real, _less(counts.class_weights[n.indices], n.data.imag)) - base[n.indices])
+    extra = with_values(n, rate(n.data, _less(counts.class_weights[n.indices], missing)) - base[n.indices])
     return TermSampler(counts, base, extra, base * vocabulary_size(counts, context) + by_class(extra))
 
 
-def _cells(counts: Counts) -> tuple[Counts, csr_matrix]:
-    """A cell holds the rows with the term, and as its imaginary part the rows where it is missing."""
+def _cells(counts: Counts) -> tuple[Counts, csr_matrix, Floats]:
+    """The rows that hold each term, and for the same cells, the rows in which it is missing."""
     counts, gaps = split_gaps(counts)
-    return counts, counts.documents if gaps is None else counts.documents + 1j * gaps
+    if gaps is None:
+        return counts, counts.documents, np.zeros(counts.matrix.nnz)
+    holding, missing = on_common_cells(counts.documents, gaps)
+    return counts, holding, missing.data
 
 
-def _chances(holding: Floats, rows: Floats, alpha: float) -> tuple[Floats, Floats]:
+def _probabilities(holding: Floats, rows: Floats, alpha: float) -> tuple[Floats, Floats]:
     """P and 1 − P. With no rows and no smoothing, both take their limit of one half."""
     smoothing = alpha or (rows == 0) * 1.0
     total = rows + 2 * smoothing

@@ -13,7 +13,6 @@ from spark_nb.core.families.base import Context, SparseRows
 from spark_nb.core.families.discrete import (
     EncodedTerms,
     amounts,
-    by_term,
     class_totals,
     contrast,
     presence,
@@ -21,7 +20,7 @@ from spark_nb.core.families.discrete import (
     without_gaps,
 )
 from spark_nb.core.families.log_table import SparseLogTable
-from spark_nb.core.stats.counts import Counts, with_values
+from spark_nb.core.stats.counts import Counts, by_term, with_values
 
 
 @dataclass(frozen=True)

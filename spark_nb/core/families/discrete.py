@@ -10,9 +10,7 @@ from scipy.sparse import csr_matrix
 from spark_nb.core.arrays import Flags, Floats, Ints, offsets_of, row_ids
 from spark_nb.core.families.base import Context, SparseRows
 from spark_nb.core.families.log_table import SparseLogTable
-from spark_nb.core.stats.counts import Counts, scatter_add_rows
-
-_SUMMED_AT_ONCE = 1 << 18
+from spark_nb.core.stats.counts import Counts, by_class, scatter_add_rows
 
 
 class EncodedTerms(NamedTuple):
@@ -83,18 +81,6 @@ def amounts(counts: Counts, term_weight: str) -> csr_matrix:
 
 def presence(x: SparseRows) -> SparseRows:
     return SparseRows((x.values > 0).astype(np.float64), x.features, x.indptr)
-
-
-def by_class(x: csr_matrix) -> Floats:
-    sums = np.zeros(x.shape[1])
-    for start in range(0, x.nnz, _SUMMED_AT_ONCE):  # bincount copies what it is given
-        cells = slice(start, start + _SUMMED_AT_ONCE)
-        sums += np.bincount(x.indices[cells], x.data[cells], len(sums))
-    return sums
-
-
-def by_term(x: csr_matrix) -> Floats:
-    return x @ np.ones(x.shape[1])
 
 
 def class_totals(n: csr_matrix, context: Context) -> Floats:

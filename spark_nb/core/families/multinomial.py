@@ -3,17 +3,9 @@
 import numpy as np
 
 from spark_nb.core.families.base import Context
-from spark_nb.core.families.discrete import (
-    TermSampler,
-    TermTable,
-    amounts,
-    by_class,
-    class_totals,
-    vocabulary_size,
-    without_gaps,
-)
+from spark_nb.core.families.discrete import TermSampler, TermTable, amounts, class_totals, vocabulary_size, without_gaps
 from spark_nb.core.families.log_table import SparseLogTable
-from spark_nb.core.stats.counts import Counts, with_values
+from spark_nb.core.stats.counts import Counts, by_class, with_values
 from spark_nb.core.stats.moments import ratio
 
 

@@ -5,10 +5,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_nb.core.arrays import Floats
-from spark_nb.core.families.discrete import amounts, by_term, without_gaps
+from spark_nb.core.families.discrete import amounts, without_gaps
 from spark_nb.core.model.classifier import GroupModel, contexts
 from spark_nb.core.model.state import ModelState
-from spark_nb.core.spec import MB, named
+from spark_nb.core.settings import named
+from spark_nb.core.spec import MB
+from spark_nb.core.stats.counts import by_term
 from spark_nb.core.stats.shards import frequent_first
 from spark_nb.errors import InputError
 
@@ -19,8 +21,8 @@ def feature_count(state: ModelState) -> int:
 
 def theta_matrix(state: ModelState) -> Floats:
     """Classes × features: slots in order, terms in sorted order, or columns in sorted order."""
-    cells, table = part = _only_part(state)
-    family = cells.context.group.family
+    encoder, table = part = _only_part(state)
+    family = encoder.group.family
     if family == "gaussian":
         return _over_all_columns(part, table.mean, np.nan_to_num(table.constants))
     if family == "poisson":
@@ -38,17 +40,17 @@ def theta_matrix(state: ModelState) -> Floats:
             weights -= np.log(np.append(totals, 0) + state.spec.smoothing)[:, None]
     elif family != "bernoulli" and table.zeros:
         weights[table.zeros.by_term() > 0.5] = -np.inf
-    if not cells.width:
+    if not encoder.width:
         return weights[pc.sort_indices(table.terms).to_numpy()].T
-    indices = np.full(cells.width, cells.size)
-    indices[table.terms.cast(pa.int64()).to_numpy()] = np.arange(cells.size)
+    indices = np.full(encoder.width, encoder.size)
+    indices[table.terms.cast(pa.int64()).to_numpy()] = np.arange(encoder.size)
     return weights[indices].T
 
 
 def sigma_matrix(state: ModelState) -> Floats:
     """The variances of a Gaussian model, with 0 for a constant column. Empty for any other."""
     part = _only_part(state)
-    gaussian = part.encoder.context.group.family == "gaussian"
+    gaussian = part.encoder.group.family == "gaussian"
     return _over_all_columns(part, part.table.variance, np.zeros(part.encoder.width)) if gaussian else np.zeros((0, 0))
 
 

@@ -5,14 +5,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from spark_nb.core.arrays import Floats, Ints, offsets_of, positions_in_row, row_ids, run_starts
-from spark_nb.core.families.base import SparseRows
+from spark_nb.core.arrays import Floats, Ints, offsets_of, positions_in_row, row_ids
 from spark_nb.core.model.classifier import Classifier, GroupModel
 from spark_nb.core.model.posterior import Posterior
 from spark_nb.core.stats import Tally
-from spark_nb.core.text.vocabulary import JOINER
 
 PRIOR, REST = "(prior)", "(rest)"
 
@@ -24,22 +21,6 @@ def explain_rows(model: Classifier, table: pa.Table, tally: Tally, count: int) -
         posterior = model.posterior(cells, len(chunk))
         posterior.explanation = _explanation(model, cells, posterior, count)
         yield posterior
-
-
-def feature_names(part: GroupModel, features: Ints) -> tuple[pa.Array, pa.Array]:
-    """The column and the name of each feature."""
-    group = part.encoder.context.group
-    indices, text = np.maximum(features, ~features), pa.large_string()
-    columns = pa.array(group.columns, text).take(indices if group.kind == "number" else np.zeros(len(indices), int))
-    if part.encoder.terms is None:
-        return columns, columns if group.kind == "number" else pa.array(indices).cast(text)
-    names = part.encoder.terms.take(indices)
-    if group.kind == "text" and part.encoder.context.spec.ngrams == 2:
-        names = pc.replace_substring(names, JOINER, " ")
-    if (features < 0).any():
-        absent = pc.binary_join_element_wise(pa.scalar("absent:", text), names, pa.scalar(" ", text))
-        names = pc.if_else(features < 0, absent, names)
-    return columns, names
 
 
 @np.errstate(invalid="ignore")  # without smoothing, log-odds can be infinite
@@ -78,28 +59,14 @@ def _leaders(part: GroupModel, chunks: list[Any], first: Ints, second: Ints, cou
     """The weightiest features that one part has for each row: the row, contribution, column and name."""
     start, found = 0, []
     for cells in chunks:
-        if counted := part.encoder.terms is not None:
-            cells = cells._replace(amounts=_distinct(cells.amounts, part.encoder.size))
-        here = slice(start, start + (len(cells.present) if counted else cells.shape[1]))
-        entries = part.table.contributions(cells, first[here], second[here])
+        here = slice(start, start + len(part.encoder.known_feature_count(cells)))
+        entries = part.table.contributions(part.encoder.distinct(cells), first[here], second[here])
         owner = row_ids(entries.indptr)
         best = _weightiest(owner, entries.values, count)
         found.append((owner[best] + start, entries.values[best], entries.features[best]))
         start = here.stop
     owner, values, features = map(np.concatenate, zip(*found, strict=True))
-    return owner, values, *feature_names(part, features)
-
-
-def _distinct(x: SparseRows, size: int) -> SparseRows:
-    """One entry for each row and listed term. Entries that repeat a term are occurrences, each worth the same."""
-    listed = np.flatnonzero((x.features < size) & (x.values != 0))
-    keys, values = (row_ids(x.indptr) << 32 | x.features)[listed], x.values[listed]
-    if (values != 1).any():
-        return SparseRows(values, x.features[listed], np.searchsorted(listed, x.indptr))
-    keys.sort()
-    firsts = run_starts(keys)
-    rows = np.searchsorted(firsts, np.searchsorted(listed, x.indptr))
-    return SparseRows(np.diff(firsts, append=len(keys)) * 1.0, keys[firsts].astype(np.int32), rows)
+    return owner, values, *part.encoder.feature_names(features)
 
 
 def _weightiest(owner: Ints, values: Floats, count: int) -> Ints:

@@ -13,7 +13,8 @@ from spark_nb.core.arrays import Ints, contiguous
 from spark_nb.core.columns.categories import categories
 from spark_nb.core.columns.labels import check_class_count, read_labels
 from spark_nb.core.columns.numbers import doubles
-from spark_nb.core.columns.schema import accepts, is_list, is_string
+from spark_nb.core.columns.schema import accepts
+from spark_nb.core.columns.types import is_list, is_string
 from spark_nb.core.spec import Spec
 from spark_nb.core.text import tokenizer
 from spark_nb.errors import InputError

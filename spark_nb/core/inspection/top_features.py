@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from spark_nb.core.families.discrete import by_term, without_gaps
+from spark_nb.core.families.discrete import without_gaps
 from spark_nb.core.model.classifier import contexts
 from spark_nb.core.model.state import ModelState
 from spark_nb.core.stats import Counts, Moments
+from spark_nb.core.stats.counts import by_term
 from spark_nb.core.stats.moments import ratio
 from spark_nb.core.text.vocabulary import JOINER
 
@@ -30,9 +31,7 @@ def numeric_columns(state: ModelState) -> list[dict[str, Any]]:
     parts = zip(contexts(state.spec, state.pruned_stats), state.classifier.groups, strict=True)
     for (moments, (_, group, *_)), part in parts:
         if isinstance(moments, Moments):
-            names = (
-                group.columns if group.kind == "number" else [f"{group.columns[0]}[{i}]" for i in range(moments.width)]
-            )
+            names = group.columns if group.kind.numeric else [f"{group.columns[0]}[{i}]" for i in range(moments.width)]
             squares = moments.pooled()[2]
             between = ratio(squares - moments.squares.sum(axis=0), squares)
             deviations = np.sqrt(ratio(moments.squares, moments.weight))

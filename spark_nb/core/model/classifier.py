@@ -10,25 +10,23 @@ import pyarrow as pa
 from spark_nb.core.aggregation.sufficient_stats import CLASSES, SufficientStats
 from spark_nb.core.arrays import Floats, contiguous
 from spark_nb.core.columns.labels import check_class_count
-from spark_nb.core.families import FAMILIES
 from spark_nb.core.families.base import Context
-from spark_nb.core.families.encoder import FeatureEncoder
 from spark_nb.core.families.gaussian import overall_variance
+from spark_nb.core.kinds.base import Encoder
 from spark_nb.core.model.calibration import Calibration
 from spark_nb.core.model.posterior import Posterior
-from spark_nb.core.spec import MB, SETTINGS, Spec, named
+from spark_nb.core.settings import SETTINGS, Role, named, settings_with
+from spark_nb.core.spec import MB, Spec
 from spark_nb.core.stats import Tally
-from spark_nb.core.stats.shards import frequent_first
 from spark_nb.errors import InputError, NoRows
 
 _SCORES_AT_ONCE = 1 << 19  # rows × classes
-_DECISION = ("label", "weight", "priors", "prior_smoothing", "thresholds")  # these leave the table as it is
 
 
 class GroupModel(NamedTuple):
     """One group of columns."""
 
-    encoder: FeatureEncoder
+    encoder: Encoder
     table: Any
 
 
@@ -39,16 +37,15 @@ class Classifier:
         check_table_size(summary.table_bytes, spec)
         self.spec, self.classes, self.calibration = spec, summary.classes, calibration
         self.class_weights: Floats = summary.statistics[CLASSES].aligned(self.classes.texts).class_weights
-        self.groups = []
-        for statistic, context in contexts(spec, summary):
-            statistic = frequent_first(statistic)
-            table = FAMILIES[context.group.family].table(statistic, context)
-            self.groups.append(GroupModel(FeatureEncoder(statistic, context, getattr(table, "terms", None)), table))
+        self.groups = [
+            GroupModel(*context.group.kind.build(statistic, context)) for statistic, context in contexts(spec, summary)
+        ]
         self._set_decision()
 
     def same_table_as(self, spec: Spec) -> bool:
         """Whether this table is also the table of `spec`."""
-        return all(getattr(spec, name) == getattr(self.spec, name) for name in SETTINGS if name not in _DECISION)
+        free = settings_with(Role.TARGET, Role.DECISION)
+        return all(getattr(spec, name) == getattr(self.spec, name) for name in SETTINGS if name not in free)
 
     def with_decision_rule(self, spec: Spec) -> "Classifier":
         """The same table under another spec that it serves."""
@@ -68,9 +65,9 @@ class Classifier:
         return (table.slice(start, step) for start in range(0, len(table), step))
 
     def encode(self, table: pa.Table, tally: Tally) -> list[Iterator[Any]]:
-        """Each part's cells."""
+        """Each group's cells."""
         columns = dict(zip(table.column_names, map(contiguous, table.columns), strict=True))
-        return [part.encoder.encode(columns, tally) for part in self.groups]
+        return [encoder.encode([columns[name] for name in encoder.group.columns], tally) for encoder, _ in self.groups]
 
     def posterior(self, cells: Sequence[Iterable[Any]], rows: int) -> Posterior:
         scores, lengths = self.joint_log_likelihood(cells, rows, self.calibration is not None)

@@ -7,7 +7,8 @@ from spark_nb.core.aggregation.sufficient_stats import SufficientStats
 from spark_nb.core.model.metadata import TrainingMetadata
 from spark_nb.core.model.revise import difference, lacks_statistics
 from spark_nb.core.model.state import ModelState
-from spark_nb.core.spec import Spec, named
+from spark_nb.core.settings import named
+from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError, NoRows
 
 _NUMBERS = ("tinyint", "smallint", "int", "bigint", "float", "double")

@@ -5,43 +5,20 @@ from dataclasses import replace
 from spark_nb.core.ids import new_id
 from spark_nb.core.model.metadata import TrainingMetadata
 from spark_nb.core.model.state import ModelState
-from spark_nb.core.spec import Spec, named
+from spark_nb.core.settings import SETTINGS, Role, named, settings_with
+from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError
 
-_SHAPING = (
-    "model_type",
-    "smoothing",
-    "term_weight",
-    "min_df",
-    "vocab_size",
-    "variance",
-    "var_smoothing",
-    "variance_floor",
-)
-REVISABLE = (*_SHAPING, "prior_smoothing", "priors", "thresholds", "max_classes", "max_table_mb", "max_document_mb")
-
-
-def _counted_as(spec: Spec) -> dict[str, object]:
-    return {
-        "text": sorted(spec.text),
-        "categorical": sorted(spec.categorical),
-        "gaussian": sorted(spec.gaussian),
-        "poisson": sorted(spec.poisson),
-        "features": "set" if spec.features else None,  # its name is free, as in MLlib
-        "model_type": "gaussian" if spec.model_type == "gaussian" else "a counting type",
-        "ngrams": spec.ngrams,
-        "term_weight": "count or binary" if spec.term_weight in ("count", "binary") else spec.term_weight,
-        "stop_words": sorted(set(spec.stop_words)),
-        "token_pattern": spec.token_pattern,
-    }
+REVISABLE = settings_with(Role.TABLE, Role.DECISION, Role.LIMIT)
 
 
 def difference(one: Spec, other: Spec) -> str | None:
     """The first setting that makes the two count different things, in words."""
-    theirs = _counted_as(other)
-    for name, value in _counted_as(one).items():
-        if value != theirs[name]:
-            return f"{named(name)} differs: {getattr(one, name)!r} against {getattr(other, name)!r}"
+    for name, setting in SETTINGS.items():
+        ours, theirs = getattr(one, name), getattr(other, name)
+        counted = setting.counted_as or (set if setting.type.repeated else repr)
+        if (setting.counted_as or setting.role in (Role.FEATURES, Role.COUNTS)) and counted(ours) != counted(theirs):
+            return f"{named(name)} differs: {ours!r} against {theirs!r}"
     return None
 
 
@@ -63,7 +40,7 @@ def revise_metadata(metadata: TrainingMetadata, old: Spec, new: Spec, complete: 
             raise InputError("tfidf weights depend on which terms were pruned; train a new model to change that")
         if not complete:
             raise lacks_statistics("pruned anew")
-    changed = [name for name in _SHAPING if getattr(old, name) != getattr(new, name)]
+    changed = [name for name in settings_with(Role.TABLE) if getattr(old, name) != getattr(new, name)]
     if changed and new.calibrate:
         raise InputError(
             f"the calibration was fitted for the present {named(changed[0])}; train again, or drop the calibration "

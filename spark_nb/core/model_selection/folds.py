@@ -55,7 +55,7 @@ class TuningSample(NamedTuple):
         label, weight = f"label of {spec.feature_columns}", f"weight of {spec.feature_columns}"  # no column's names
         table = self.features.append_column(label, pa.array(labels, pa.string()).take(codes))
         weighted = bool((self.weights != 1).any())
-        counting = replace(spec, label=label, weight=weight if weighted else None, max_classes=MOST_CLASSES)
+        counting = spec.replace(label=label, weight=weight if weighted else None, max_classes=MOST_CLASSES)
         return aggregate_table(table.append_column(weight, [self.weights]), counting, self.classes.type_name)
 
 
@@ -97,6 +97,7 @@ def make_folds(sample: TuningSample, spec: Spec, folds: Sequence[int]) -> Iterat
             others = sample.take(np.flatnonzero(sample.folds != fold))
             yield Fold(others.aggregate(spec, texts, others.truth), sample.fold(fold))
         return
+    kinds = {group.key: group.kind for group in spec.groups}
     by_fold = sample.aggregate(spec, list(map(str, range(FOLDS * count))), sample.folds * count + sample.truth)
     for fold in folds:
         present = np.unique(sample.truth[sample.folds != fold])
@@ -107,9 +108,9 @@ def make_folds(sample: TuningSample, spec: Spec, folds: Sequence[int]) -> Iterat
             its_fold, its_class = np.divmod(np.array(part.classes, int), count)
             indices = np.where(its_fold == fold, -1, np.searchsorted(present, its_class))
             statistics[key] = rest = part.regrouped([texts[k] for k in present], indices)
-            if key.startswith(("text:", "category:")):
+            if key in kinds and kinds[key].open_vocabulary:
                 keep = np.diff(rest.matrix.indptr) > 0
-                if key.startswith("text:") and spec.prunes:
+                if kinds[key].prunable and spec.prunes:
                     keep &= VocabularyFilter.within(rest, spec).keeps(rest, spec)
                 statistics[key], remainder[key] = Remainder.split(rest, _holds(part, its_fold == fold), keep)
         yield Fold(SufficientStats(by_fold.label_type, statistics, remainder), sample.fold(fold))
@@ -126,8 +127,6 @@ def tag_holdout(table: pa.Table, spec: Spec) -> pa.Table:
 
 def select_by_tag(statistic: Any, marks: str) -> Any:
     """The statistic of the rows that have one of these marks."""
-    if isinstance(statistic, Tally):
-        return statistic
     classes = {label: k for k, label in enumerate(sorted({text[1:] for text in statistic.classes if text[0] in marks}))}
     indices = np.array([classes[text[1:]] if text[0] in marks else -1 for text in statistic.classes])
     part = statistic.regrouped(list(classes), indices)
@@ -136,4 +135,4 @@ def select_by_tag(statistic: Any, marks: str) -> Any:
 
 def _holds(counts: Counts, classes: Flags) -> Flags:
     """Which terms any of these classes has seen."""
-    return (counts.matrix @ classes.astype(np.float64)).imag > 0
+    return counts.documents @ classes.astype(np.float64) > 0

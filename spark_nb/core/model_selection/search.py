@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -46,7 +45,7 @@ def candidate_specs(spec: Spec, fixed: Collection[str]) -> list[Spec]:
     found = []
     for values in product(*(grid[name] for name in free)):
         with suppress(InputError):
-            candidate = replace(spec, priors=None, thresholds=None, **dict(zip(free, values, strict=True)))
+            candidate = spec.replace(priors=None, thresholds=None, **dict(zip(free, values, strict=True)))
             twin = (candidate.model_type, candidate.term_weight) == ("bernoulli", "binary") and "term_weight" in free
             found += [] if twin else [candidate]
     return found

@@ -5,13 +5,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from spark_nb.core.stats.base import Statistic
 from spark_nb.core.stats.counts import Counts
 from spark_nb.core.stats.moments import Moments
 from spark_nb.core.stats.shards import Order, concatenate_shards
 from spark_nb.core.stats.tally import Tally
 
-Statistic = Counts | Moments | Tally
-_KINDS: dict[bytes, Any] = {b"Counts": Counts, b"Moments": Moments, b"Tally": Tally}
+__all__ = ["Counts", "Moments", "Statistic", "Tally", "merge", "pack", "unpack", "unpack_shards"]
 
 
 def merge(parts: Sequence[Any]) -> Any:
@@ -22,7 +22,7 @@ def merge(parts: Sequence[Any]) -> Any:
 def pack(statistic: Statistic) -> bytes:
     """A block: the statistic as a compressed Arrow IPC stream, the same in a shuffle and on disk."""
     table = statistic.to_arrow()
-    table = table.replace_schema_metadata({**(table.schema.metadata or {}), "kind": type(statistic).__name__})
+    table = table.replace_schema_metadata({**(table.schema.metadata or {}), "kind": statistic.KIND})
     sink = pa.BufferOutputStream()
     options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
     with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
@@ -32,7 +32,7 @@ def pack(statistic: Statistic) -> bytes:
 
 def unpack(block: bytes) -> Any:
     table = pa.ipc.open_stream(block).read_all()
-    return _KINDS[table.schema.metadata[b"kind"]].from_arrow(table)
+    return Statistic.BY_KIND[table.schema.metadata[b"kind"].decode()].from_arrow(table)
 
 
 def unpack_shards(blocks: Sequence[bytes], order: Order) -> Any:

@@ -1,12 +1,65 @@
-"""The one thing that can keep two statistics from merging: vectors of different sizes."""
+"""What every statistic can do. That is all that training, updates, tuning and storage ask of one."""
 
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import ClassVar, Self
 
+import numpy as np
+import pyarrow as pa
+
+from spark_nb.core.arrays import Ints
 from spark_nb.errors import InputError
 
 
+class Statistic(ABC):
+    KIND: ClassVar[str]  # the name under which it is stored
+    BY_KIND: ClassVar[dict[str, type["Statistic"]]] = {}
+    classes: tuple[str, ...]
+
+    def __init_subclass__(cls) -> None:
+        Statistic.BY_KIND[cls.KIND] = cls
+
+    @property
+    @abstractmethod
+    def table_bytes(self) -> int:
+        """About what its log-table takes in a worker."""
+
+    @classmethod
+    @abstractmethod
+    def merge(cls, parts: Sequence[Self]) -> Self:
+        """The statistic of all the parts' rows, whatever their order and grouping."""
+
+    @abstractmethod
+    def scaled(self, factor: float) -> Self:
+        """As if each row had weighed `factor` times as much."""
+
+    @abstractmethod
+    def regrouped(self, classes: Sequence[str], indices: Ints) -> Self:
+        """Each class added to the one of `classes` that `indices` names, or left out where that is -1."""
+
+    @abstractmethod
+    def to_arrow(self) -> pa.Table: ...
+
+    @classmethod
+    @abstractmethod
+    def from_arrow(cls, table: pa.Table) -> Self: ...
+
+    def indices_in(self, classes: Sequence[str]) -> Ints:
+        """Where each of its classes stands among these."""
+        index = {label: i for i, label in enumerate(classes)}
+        return np.array([index[label] for label in self.classes], np.int32)
+
+    def aligned(self, classes: Sequence[str]) -> Self:
+        """The same statistic over these classes, which include its own."""
+        return self if tuple(classes) == self.classes else self.regrouped(classes, self.indices_in(classes))
+
+    def shards(self, count: int) -> Iterator[tuple[int, Self]]:
+        """Numbered parts that merge back into this one. A statistic of bounded size stays whole."""
+        yield 0, self
+
+
 def common_width(widths: Iterable[int]) -> int:
-    """The size that all parts agree on. A part that has seen no vector has 0."""
+    """The size of vector that all parts agree on. A part that has seen no vector has 0."""
     known = sorted(set(widths) - {0})
     if len(known) > 1:
         raise InputError(

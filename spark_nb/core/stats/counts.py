@@ -11,22 +11,24 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from spark_nb.core.arrays import Floats, Ints, contiguous
-from spark_nb.core.stats.base import common_width
+from spark_nb.core.stats.base import Statistic, common_width
 from spark_nb.core.text.canonical import TYPED, canonicalize
 from spark_nb.core.text.vocabulary import stable_hash
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
-    """`cells` is terms × classes. A cell's real part is the term's total and its imaginary part the number
+class Counts(Statistic):
+    """`matrix` is terms × classes. A cell's real part is the term's total and its imaginary part the number
     of rows that hold it, so that one sparse operation carries both and they cannot fall out of step."""
+
+    KIND = "Counts"
 
     terms: pa.Array
     classes: tuple[str, ...]
     matrix: csr_matrix
     class_weights: Floats  # by class: the weight of the rows in which the column is not missing
     width: int = 0  # the size of a vector; 0 for other columns
-    form: str = ""  # how the cells arrived; see `spelling`
+    form: str = ""  # how the cells arrived; see `canonical`
     dropped: float = 0.0  # the total of the terms that pruning took away
 
     @classmethod
@@ -34,6 +36,18 @@ class Counts:
         """Row weights alone: the statistic behind the prior."""
         cells = csr_matrix((0, len(classes)), dtype=np.complex128)
         return cls(pa.array([], pa.large_string()), tuple(classes), cells, rows)
+
+    @classmethod
+    def of_matrices(
+        cls,
+        terms: pa.Array,
+        classes: Sequence[str],
+        totals: csr_matrix,
+        documents: csr_matrix,
+        class_weights: Floats,
+        **facts: Any,
+    ) -> "Counts":
+        return cls(terms, tuple(classes), totals + 1j * documents, class_weights, **facts)
 
     @property
     def totals(self) -> csr_matrix:
@@ -64,11 +78,6 @@ class Counts:
         return replace(
             self, classes=tuple(classes), matrix=self.matrix @ adding, class_weights=self.class_weights @ adding
         )
-
-    def indices_in(self, classes: Sequence[str]) -> Ints:
-        """Where each of its classes stands among these."""
-        index = {label: i for i, label in enumerate(classes)}
-        return np.array([index[label] for label in self.classes], np.int32)
 
     def aligned(self, classes: Sequence[str]) -> "Counts":
         """The same counts over these classes, which include its own."""
@@ -161,6 +170,20 @@ class Counts:
         offsets = indices.offsets.to_numpy().copy() if len(terms) else np.zeros(1, np.int32)
         parts = (data, indices.values.to_numpy().astype(np.int32), offsets)
         return replace(bare, terms=terms, matrix=csr_matrix(parts, shape=(len(terms), len(bare.classes))))
+
+
+def by_class(x: csr_matrix) -> Floats:
+    return x.T @ np.ones(x.shape[0])
+
+
+def by_term(x: csr_matrix) -> Floats:
+    return x @ np.ones(x.shape[1])
+
+
+def on_common_cells(one: csr_matrix, other: csr_matrix) -> tuple[csr_matrix, csr_matrix]:
+    """The two matrices, each with an entry wherever either has one."""
+    both = one + 1j * other
+    return with_values(both, both.data.real), with_values(both, both.data.imag)
 
 
 def with_values(matrix: csr_matrix, values: NDArray[Any]) -> csr_matrix:

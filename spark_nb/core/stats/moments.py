@@ -12,11 +12,13 @@ import numpy as np
 import pyarrow as pa
 
 from spark_nb.core.arrays import Floats, Ints, run_lengths, run_starts
-from spark_nb.core.stats.base import common_width
+from spark_nb.core.stats.base import Statistic, common_width
 
 
 @dataclass(frozen=True, eq=False)
-class Moments:
+class Moments(Statistic):
+    KIND = "Moments"
+
     classes: tuple[str, ...]
     weight: Floats  # classes × columns, like the next two
     mean: Floats

@@ -1,16 +1,20 @@
 """How many rows and cells were read, skipped or repaired."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, SupportsFloat
 
 import pyarrow as pa
 
+from spark_nb.core.arrays import Ints
+from spark_nb.core.stats.base import Statistic
 
-class Tally:
+
+class Tally(Statistic):
     """Counts and sums by event and column. Events that concern whole rows have the column ""."""
 
-    table_bytes = 0
+    KIND = "Tally"
+    classes, table_bytes = (), 0
 
     def __init__(self) -> None:
         self._counts: dict[tuple[str, str], float] = defaultdict(float)
@@ -27,6 +31,9 @@ class Tally:
 
     def scaled(self, factor: float) -> "Tally":
         """Decay changes what rows weigh, and not how many were read."""
+        return self
+
+    def regrouped(self, classes: Sequence[str], indices: Ints) -> "Tally":
         return self
 
     def to_report(self, row_events: Iterable[str], column_events: Iterable[str]) -> dict[str, Any]:

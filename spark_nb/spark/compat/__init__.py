@@ -15,7 +15,8 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas import types as pandas_types
 from pyspark.sql.types import DataType, StructType
 
-from spark_nb.core.spec import MB, named
+from spark_nb.core.settings import named
+from spark_nb.core.spec import MB
 from spark_nb.errors import InputError
 from spark_nb.spark.compat.connect_rdd import SCHEMA, ConnectRDD, Step, pack_items
 from spark_nb.spark.worker import with_worker_tuning

@@ -1,11 +1,11 @@
 """The settings of `Spec` as pyspark.ml Params, each with its getter and setter."""
 
-from dataclasses import asdict
 from typing import Any, Self
 
 from pyspark.ml.param import Param, Params, TypeConverters
 
-from spark_nb.core.spec import SETTINGS, Spec, checked
+from spark_nb.core.settings import SETTINGS, checked
+from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError, nearest
 
 OUTPUT_COLUMNS = {
@@ -14,32 +14,32 @@ OUTPUT_COLUMNS = {
     "probabilityCol": ("probability", "a Vector of probabilities, in the order of `classes`"),
     "rawPredictionCol": ("rawPrediction", "a Vector of centred log scores"),
 }
-_NAMES = {setting.metadata["param"]: name for name, setting in SETTINGS.items()}
 
 
 class NaiveBayesParams(Params):
     def __init__(self) -> None:
+        _declare_settings()  # a kind of column may have been registered since the import
         super().__init__()
-        defaults = {param: _plain(SETTINGS[name].default) for param, name in _NAMES.items()}
+        defaults = {setting.param: _plain(setting.default) for setting in SETTINGS.values()}
         self._setDefault(**defaults, **{param: default for param, (default, _) in OUTPUT_COLUMNS.items()})
 
     def setParams(self, **params: Any) -> Self:
         for name in params:
             if not self.hasParam(name):
-                raise InputError(f"unknown parameter {name!r}; {nearest(name, [*_NAMES, *OUTPUT_COLUMNS])}")
+                raise InputError(f"unknown parameter {name!r}; {nearest(name, (param.name for param in self.params))}")
         return self._set(**params)
 
     def _spec(self) -> Spec:
-        return Spec(**{name: self.getOrDefault(param) for param, name in _NAMES.items()})
+        return Spec(**{name: self.getOrDefault(setting.param) for name, setting in SETTINGS.items()})
 
     def _output_names(self) -> dict[str, str]:
         return {field: name for param, (field, _) in OUTPUT_COLUMNS.items() if (name := self.getOrDefault(param))}
 
     def _given(self) -> list[str]:
-        return [name for param, name in _NAMES.items() if self.isSet(param)]
+        return [name for name, setting in SETTINGS.items() if self.isSet(setting.param)]
 
     def _adopt(self, spec: Spec) -> None:
-        self._set(**{SETTINGS[name].metadata["param"]: value for name, value in asdict(spec).items()})
+        self._set(**{SETTINGS[name].param: value for name, value in spec.to_dict().items()})
 
 
 def _plain(value: Any) -> Any:
@@ -69,7 +69,12 @@ def _declare(param: str, doc: str, converter: Any) -> None:
     setattr(NaiveBayesParams, f"set{title}", set_)
 
 
-for _param, _name in _NAMES.items():
-    _declare(_param, SETTINGS[_name].metadata["doc"], _Check(_name))
+def _declare_settings() -> None:
+    for name, setting in SETTINGS.items():
+        if not hasattr(NaiveBayesParams, setting.param):
+            _declare(setting.param, setting.doc, _Check(name))
+
+
+_declare_settings()
 for _param, (_, _doc) in OUTPUT_COLUMNS.items():
     _declare(_param, f"the output column for {_doc}; empty for none", TypeConverters.toString)

@@ -25,7 +25,7 @@ def with_outputs(
         taken.add(name.casefold())
     if not names:
         return frame
-    struct, model = (f"scores_{new_id()}", scorer.classifier.with_decision_rule(spec), InputColumns.of(frame, spec))
+    struct, model = f"scores_{new_id()}", scorer.classifier.with_decision_rule(spec)
     offered = outputs.for_pipelines(model, slots) | {"explanation": outputs.EXPLANATION}
     scores = scorer.column(frame, spec, {field: offered[field] for field in names}, explain)
     scored = frame.select("*", scores.alias(struct))

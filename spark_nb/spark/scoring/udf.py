@@ -1,6 +1,5 @@
 """The log-table is broadcast once, and a vectorised UDF scores each Arrow batch against it."""
 
-import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -9,19 +8,14 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import types as T
 
 from spark_nb.core.evaluation import drift
-from spark_nb.core.evaluation.metrics import Evaluation
-from spark_nb.core.evaluation.misclassified import find_misclassified, most_confident
 from spark_nb.core.inspection.explanation import explain_rows
 from spark_nb.core.model.classifier import Classifier
 from spark_nb.core.model.posterior import Posterior
 from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Tally
 from spark_nb.spark import compat
-from spark_nb.spark.errors import input_errors
-from spark_nb.spark.partitioning import in_few_partitions
 from spark_nb.spark.schema import InputColumns
 from spark_nb.spark.scoring.outputs import TALLY, Output, tally_column_values
-from spark_nb.spark.worker import tables
 
 
 class Scorer:
@@ -42,7 +36,7 @@ class Scorer:
         If `tallied`, the last row of each partition also carries its tally. Counts that travel as data
         stay right when a task is retried, which those of an accumulator do not.
         """
-        inputs, fetch = InputColumns.of(frame, spec), self._fetcher(frame, spec)
+        inputs, fetch = InputColumns.of(frame, spec), self.fetcher(frame, spec)
         names, computes = inputs.names, [output.compute for output in outputs.values()]
         fields = [T.StructField(name, output.dtype) for name, output in outputs.items()]
         fields += [T.StructField(TALLY, T.BinaryType())] * tallied
@@ -59,32 +53,8 @@ class Scorer:
 
         return compat.batch_udf(score, T.StructType(fields), inputs.columns(), inputs.types)
 
-    def evaluate(self, frame: DataFrame, spec: Spec, positive: int = 1) -> Evaluation:
-        def summarise(model: Classifier, read: Iterable[pa.Table]) -> Evaluation:
-            evaluation = Evaluation(positive)
-            for table in read:
-                evaluation.add(table, model)
-            return evaluation
-
-        return self._reduced(frame, spec, summarise, Evaluation(positive), operator.add)
-
-    def mistakes(self, frame: DataFrame, spec: Spec) -> list[dict[str, Any]]:
-        def search(model: Classifier, read: Iterable[pa.Table]) -> list[dict[str, Any]]:
-            return most_confident(find_misclassified(table, model) for table in read)
-
-        return self._reduced(frame, spec, search, [], lambda *both: most_confident(both))
-
-    def _reduced(
-        self, frame: DataFrame, spec: Spec, summarise: Callable[..., Any], zero: Any, add: Callable[..., Any]
-    ) -> Any:
-        """The sum of a small summary of each partition's labelled rows."""
-        inputs, fetch = InputColumns.of(frame, spec, "label"), self._fetcher(frame, spec)
-        names, narrow = inputs.names, inputs.select(in_few_partitions(frame))
-        with input_errors():
-            summaries = compat.items(narrow, lambda batches: [summarise(fetch(), tables(batches, names))])
-            return summaries.treeAggregate(zero, add, add)
-
-    def _fetcher(self, frame: DataFrame, spec: Spec) -> Callable[[], Classifier]:
+    def fetcher(self, frame: DataFrame, spec: Spec) -> Callable[[], Classifier]:
+        """A function that gives, in a worker, the broadcast classifier under the decision rule of `spec`."""
         self.classifier.with_decision_rule(spec)  # so that a bad prior is reported now, and not by a worker
         connection = compat.connection(frame.sparkSession)
         if self._sent is None or self._sent[0] is not connection:

@@ -1,7 +1,6 @@
 """One scan of the input: count inside each partition, then merge blocks of counts with `reduceByKey`."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 import pyarrow as pa
 from pyspark import RDD
@@ -36,7 +35,7 @@ def aggregate_for_requests(examples: DataFrame, requests: DataFrame, spec: Spec)
     """Statistics that score these requests as all would, and hold only the terms that the requests do."""
     features = InputColumns.of(requests, spec)
     unlabelled = features.select(requests, F.lit("")).toDF(*features.names, spec.label)
-    listing = replace(spec, weight=None, term_weight="count", min_df=None, vocab_size=None)
+    listing = spec.replace(weight=None, term_weight="count", min_df=None, vocab_size=None)
     with aggregate(examples, spec) as blocks, aggregate(unlabelled, listing, blocks.sharding) as wanted:
         return blocks.collect_for(wanted)
 

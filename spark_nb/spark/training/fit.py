@@ -7,7 +7,6 @@ from all other rows, and the remaining settings and the calibration are fitted t
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -32,7 +31,8 @@ from spark_nb.core.model_selection.search import (
     fitting_when_grown,
     leaderboard,
 )
-from spark_nb.core.spec import MB, MOST_CLASSES, Spec, named
+from spark_nb.core.settings import named
+from spark_nb.core.spec import MB, MOST_CLASSES, Spec
 from spark_nb.errors import InputError, NoRows
 from spark_nb.spark import compat
 from spark_nb.spark.errors import input_errors
@@ -69,7 +69,7 @@ def fit_distributed(
         best, _, held, _ = results[0]
         assert held is not None
         chosen = {name: getattr(best, name) for name in GRID}
-        final = replace(spec, tune=False, tune_metric="accuracy", calibrate=True, **chosen)
+        final = spec.replace(tune=False, tune_metric="accuracy", calibrate=True, **chosen)
         board = leaderboard(results, varied, "all rows") + others if spec.tune else []
         return final, TrainingMetadata(tuple(batches), {}, choose_calibration(held, classes, spec.tune_metric), board)
 
@@ -82,7 +82,7 @@ def fit_distributed(
     fitting = [result.spec for result in fitting_when_grown(first, share * (1 - 1 / FOLDS))]
     leader = [*fitting, *(result.spec for result in first if result.spec.ngrams == 1), specs[0]][0]
     group = next(group for group in groups if leader in group)
-    doubled = replace(group[0], max_classes=min(2 * spec.max_classes, MOST_CLASSES))
+    doubled = group[0].replace(max_classes=min(2 * spec.max_classes, MOST_CLASSES))
     with aggregate(frame, doubled, held_out=held_out) as marked:
         marked.persist()
         rest, held = (marked.changed(partial(folds.select_by_tag, marks=mark), group[0]) for mark in (TRAINED, HELD))

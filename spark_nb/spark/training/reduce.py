@@ -107,7 +107,7 @@ class DistributedStats(ExitStack):
     def collect_for(self, requests: "DistributedStats") -> SufficientStats:
         """Only the terms and categories that the requests hold, which are counted under the same sharding."""
         spec, cuts = self.spec, self._cuts()
-        keys = {group.key for group in spec.groups if group.kind in ("text", "category")}
+        keys = {group.key for group in spec.groups if group.kind.open_vocabulary}
 
         def restrict(pair: dict[bool, SizedBlock]) -> SizedBlock:
             if (key := pair[True].block.key) not in keys:

@@ -7,7 +7,7 @@ from zlib import crc32
 from pyspark.sql import DataFrame
 
 from spark_nb.core import stats
-from spark_nb.core.spec import MB, Spec
+from spark_nb.core.spec import MB, FeatureGroup, Spec
 from spark_nb.spark import compat
 from spark_nb.spark.partitioning import tasks_for
 from spark_nb.store.format import Block
@@ -20,15 +20,14 @@ _MOST_SHARDS = 512
 class Sharding(NamedTuple):
     """Vocabularies are split by a hash of the term. The other statistics are small, and stay whole."""
 
-    split_keys: frozenset[str]
+    groups: list[FeatureGroup]  # unpickling them makes their kinds' statistics known to a worker
     shards: int
     tasks: int
 
     @classmethod
     def of(cls, spec: Spec, shards: int, tasks: int) -> "Sharding":
-        split = (group for group in spec.groups if group.kind in ("text", "vector") and group.family != "gaussian")
-        keys = frozenset(group.key for group in split)
-        return cls(keys, shards, tasks if keys else min(tasks, len(spec.groups)))
+        split = any(group.kind.is_sharded(group) for group in spec.groups)
+        return cls(spec.groups, shards, tasks if split else min(tasks, len(spec.groups)))
 
     @classmethod
     def for_rows(cls, frame: DataFrame, spec: Spec, at_least: int = 1) -> "Sharding":
@@ -37,11 +36,11 @@ class Sharding(NamedTuple):
         return cls.of(spec, tasks * max(1, wanted // tasks), tasks)
 
     def count(self, key: str) -> int:
-        return self.shards if key in self.split_keys else 1
+        return self.shards if any(group.key == key and group.kind.is_sharded(group) for group in self.groups) else 1
 
     def blocks(self, key: str, statistic: Any) -> Iterator[Block]:
         count = self.count(key)
-        for shard, part in statistic.shards(count) if count > 1 else [(0, statistic)]:
+        for shard, part in statistic.shards(count):
             yield Block(key, shard, count, stats.pack(part))
 
 

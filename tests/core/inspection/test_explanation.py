@@ -26,7 +26,7 @@ def test_contributions_add_up_to_the_log_odds(setup, calibrate):
     known = learn(random_table(0), **setup)
     if calibrate:
         known = calibrated(known)
-        known = replace(known, spec=replace(known.spec, priors="uniform"))
+        known = replace(known, spec=known.spec.replace(priors="uniform"))
     model = LocalModel(known)
     best = np.sort(next(known.classifier.posteriors(REQUESTS, Tally())).relative)
     everything = model.explain(REQUESTS, 1000)

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -101,7 +99,7 @@ def test_a_batch_with_no_usable_row_is_not_recorded():
 def test_a_revision_equals_a_refit(change):
     table = random_table(4)
     known = learn(table, text=["text"], min_df=30)
-    found = revise_state(known, replace(known.spec, **{"min_df": None} | change))
+    found = revise_state(known, known.spec.replace(**{"min_df": None} | change))
     assert_same_scores(LocalModel(found), fit(table, text=["text"], **change), REQUESTS)
     assert not np.allclose(LocalModel(found).predict_proba(REQUESTS), LocalModel(known).predict_proba(REQUESTS))
 
@@ -110,4 +108,4 @@ def test_a_revision_equals_a_refit(change):
 def test_a_revision_that_needs_the_data_is_refused(change):
     known = learn(random_table(4), text=["text"])
     with pytest.raises(InputError, match="train a new model"):
-        revise_state(known, replace(known.spec, **change))
+        revise_state(known, known.spec.replace(**change))

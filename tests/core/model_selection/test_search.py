@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -36,11 +34,11 @@ def test_a_folds_model_is_the_one_trained_without_it(setup):
 def test_the_candidates():
     text = Spec(text=["t"], tune=True)
     assert len(candidate_specs(text, [])) == 84
-    fixed = candidate_specs(replace(text, smoothing=0.5), ["smoothing", "ngrams"])
+    fixed = candidate_specs(text.replace(smoothing=0.5), ["smoothing", "ngrams"])
     assert {(spec.smoothing, spec.ngrams) for spec in fixed} == {(0.5, 1)}
     table = candidate_specs(Spec(categorical=["c"], gaussian=["g"], tune=True), [])
     assert len({(spec.smoothing, spec.var_smoothing) for spec in table}) == len(table) == 36
-    assert "complement" not in {spec.model_type for spec in candidate_specs(replace(text, poisson=["n"]), [])}
+    assert "complement" not in {spec.model_type for spec in candidate_specs(text.replace(poisson=["n"]), [])}
 
 
 def test_calibration_finds_the_temperature_that_made_the_labels():
@@ -60,7 +58,7 @@ def test_priors_reweight_a_calibrated_posterior(name):
     model = calibrated(learn(table, **SETUPS[name]))
     trained = model.classifier.class_weights / model.classifier.class_weights.sum()
     expected = LocalModel(model).predict_proba(table) * list(priors.values()) / trained
-    reweighted = LocalModel(revise_state(model, replace(model.spec, priors=priors)))
+    reweighted = LocalModel(revise_state(model, model.spec.replace(priors=priors)))
     assert_allclose(reweighted.predict_proba(table), expected / expected.sum(axis=1, keepdims=True), rtol=1e-9)
     blank = [dict.fromkeys(table.column_names)] * 2
     assert_allclose(LocalModel(model).predict_proba(blank)[0], trained)
@@ -74,8 +72,8 @@ def test_an_update_keeps_the_calibration_and_a_new_table_does_not():
     assert updated.metadata.facts["calibration"]["updates_since"] == 1
     assert LocalModel(updated).predict_proba([{"text": "win"}]).shape == (1, 4)
     with pytest.raises(InputError, match="drop the calibration"):
-        revise_state(model, replace(model.spec, smoothing=0.1))
-    assert revise_state(model, replace(model.spec, smoothing=0.1, calibrate=False)).metadata.calibration is None
+        revise_state(model, model.spec.replace(smoothing=0.1))
+    assert revise_state(model, model.spec.replace(smoothing=0.1, calibrate=False)).metadata.calibration is None
 
 
 @pytest.mark.parametrize("pruning", [{}, {"min_df": 12}])

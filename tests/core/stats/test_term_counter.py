@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from spark_nb.core import stats
-from spark_nb.core.aggregation.piles import PlainPile
 from spark_nb.core.columns.base import TermIds
+from spark_nb.core.columns.piles import PlainPile
 from spark_nb.core.stats import Counts
 from spark_nb.core.stats.shards import frequent_first
 from spark_nb.core.text.hash_table import GOLDEN, Int64HashTable

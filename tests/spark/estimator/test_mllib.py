@@ -9,10 +9,10 @@ from pyspark.ml.evaluation import BinaryClassificationEvaluator
 from pyspark.ml.feature import Tokenizer
 from pyspark.ml.linalg import Vectors
 from sklearn.metrics import roc_auc_score
-from spark_nb.spark.compat.api import collected
 
 import spark_nb
 from spark_nb import InputError, NaiveBayes, NaiveBayesModel
+from spark_nb.spark.compat import collected
 from tests.helpers import MESSAGES, probabilities
 
 

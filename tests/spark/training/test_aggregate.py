@@ -4,12 +4,12 @@ import pytest
 from chispa import assert_column_equality
 from numpy.testing import assert_allclose
 from pyspark.sql import functions as F
-from spark_nb.spark.compat.api import collected
 
 from spark_nb import InputError, NaiveBayes
 from spark_nb.core import stats
 from spark_nb.core.spec import Spec
 from spark_nb.local import LocalModel
+from spark_nb.spark.compat import collected
 from spark_nb.spark.training.aggregate import aggregate
 from spark_nb.spark.training.fit import fit_state
 from spark_nb.spark.training.reduce import combine

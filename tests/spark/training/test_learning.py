@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose
 from pyspark.sql import functions as F
 
 from spark_nb import InputError, NaiveBayes
-from spark_nb.core.spec import SETTINGS, Spec
+from spark_nb.core.settings import SETTINGS
+from spark_nb.core.spec import Spec
 from spark_nb.local import LocalModel
 from spark_nb.spark.training import sharding
 from spark_nb.spark.training.aggregate import aggregate_for_requests
@@ -20,7 +21,7 @@ TICKET_PARAMS = {"labelCol": "team", "textCols": ["subject"], "gaussianCols": ["
 
 
 def estimator(setup):
-    return NaiveBayes(**{SETTINGS[name].metadata["param"]: value for name, value in setup.items()})
+    return NaiveBayes(**{SETTINGS[name].param: value for name, value in setup.items()})
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +78,7 @@ def test_tuning_counts_all_rows_and_reruns_agree(spark, tickets, monkeypatch, ca
     assert {entry["trained_on"] for entry in board} == ({"all rows", "a sample"} if capped else {"all rows"})
     assert (model.getSmoothing(), model.getNgrams()) == (board[0]["smoothing"], board[0]["ngrams"])
     assert (model.getVarSmoothing(), model.getCalibrate()) == (1e-3, True)
-    assert_same_stats(model._state.stats, learn(pq.read_table(TICKETS), **vars(spec)).stats)
+    assert_same_stats(model._state.stats, learn(pq.read_table(TICKETS), **spec.to_dict()).stats)
     assert_allclose(
         probabilities(model.transform(tickets)),
         LocalModel(model._state).predict_proba(pq.read_table(TICKETS)),

@@ -17,9 +17,9 @@ import pyarrow.compute as pc
 
 from spark_nb.app.io.formats import CODECS
 from spark_nb.app.io.formats.csv_options import CsvOptions
+from spark_nb.core.columns.schema import is_numeric
 from spark_nb.errors import InputError, nearest
 
-NUMERIC_ROLES = ("gaussian", "poisson", "weight")
 _HEAD_LINES = 30  # how far down a header may stand
 _BATCH_ROWS, _BATCH_CHARACTERS = 10_000, 1 << 24
 _LONGEST_CELL = 1 << 28
@@ -49,7 +49,7 @@ class CsvFile:
             )
 
     def numeric(self, name: str) -> bool:
-        return self._roles.get(name.casefold()) in NUMERIC_ROLES
+        return is_numeric(self._roles.get(name.casefold()))
 
     def batches(self, names: Sequence[str]) -> Iterator[list[pa.Array]]:
         """These columns, which are those of the input's first file."""

@@ -11,8 +11,9 @@ from pyspark.sql import types as T
 
 from spark_nb.app import console
 from spark_nb.app.io.formats.csv_options import CsvOptions
-from spark_nb.app.io.formats.csv_parser import NUMERIC_ROLES, CsvFile
+from spark_nb.app.io.formats.csv_parser import CsvFile
 from spark_nb.app.io.paths import Location
+from spark_nb.core.columns.schema import is_numeric
 from spark_nb.errors import InputError, NoRows
 from spark_nb.spark.errors import strict_cast
 from spark_nb.spark.schema import quoted
@@ -78,7 +79,7 @@ def read_json(spark: SparkSession, reader: DataFrameReader, pattern: str, roles:
     if not frame.columns:
         raise NoRows()
     frame = reader.option("mode", "FAILFAST").schema(frame.schema).load(pattern)
-    numeric = {name.casefold() for name, role in roles.items() if role in NUMERIC_ROLES}
+    numeric = {name.casefold() for name, role in roles.items() if is_numeric(role)}
     for name in (f.name for f in frame.schema if f.name.casefold() in numeric and f.dataType == T.StringType()):
         message = (
             F.input_file_name(),

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from spark_nb.core.aggregation.bands import Bands
-from spark_nb.core.aggregation.piles import PlainPile, WeightedPile
 from spark_nb.core.arrays import Floats, Ints
+from spark_nb.core.columns.bands import Bands
 from spark_nb.core.columns.base import Reader, TermIds
+from spark_nb.core.columns.piles import PlainPile, WeightedPile
 from spark_nb.core.stats.counts import Counts
 from spark_nb.core.stats.tally import Tally
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from spark_nb.core.aggregation.bands import Sums, by_band
 from spark_nb.core.arrays import Flags, Floats, Ints, run_lengths, run_starts
+from spark_nb.core.columns.bands import Sums, by_band
 from spark_nb.core.columns.base import TermIds
 from spark_nb.core.columns.term_weights import lognorm
 

@@ -1,0 +1,117 @@
+"""A column of Vectors or numeric arrays, as in MLlib. Its slots are counted terms, or Gaussian measurements."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from spark_nb.core.arrays import Floats, Ints, row_ids
+from spark_nb.core.columns.types import is_list, is_number
+from spark_nb.core.columns.vectors import VectorReader
+from spark_nb.core.families import FAMILIES, gaussian
+from spark_nb.core.families.base import Context, SparseRows, Table
+from spark_nb.core.families.discrete import EncodedTerms, TermSampler
+from spark_nb.core.kinds.base import Accumulator, Columns, Draw, Encoder
+from spark_nb.core.kinds.numeric import MomentAccumulator, NumberEncoder
+from spark_nb.core.kinds.terms import TermEncoder, TermKind, in_term_order
+from spark_nb.core.setting_types import COLUMN
+from spark_nb.core.settings import Role, Setting
+from spark_nb.core.spec import FeatureGroup, Spec
+from spark_nb.core.stats import Counts, Moments, Tally
+
+
+class VectorKind(TermKind):
+    name, takes, open_vocabulary = "features", "Vectors or arrays of numbers", False
+    # As in MLlib, the statistics do not depend on the column's name.
+    setting = Setting(
+        None, "featuresCol", COLUMN, Role.FEATURES, "a column of Vectors or numeric arrays", counted_as=bool
+    )
+
+    def accepts(self, dtype: pa.DataType) -> bool:
+        if pa.types.is_struct(dtype):
+            return [part.name for part in dtype] == ["type", "size", "indices", "values"]
+        return is_number(dtype.value_type) if is_list(dtype) else pa.types.is_null(dtype)
+
+    def groups(self, spec: Spec) -> list[FeatureGroup]:
+        kind = _GAUSSIAN_VECTORS if spec.model_type == "gaussian" else self
+        return [FeatureGroup(self.name, kind, spec.model_type, (str(spec.features),))]
+
+    def is_sharded(self, group: FeatureGroup) -> bool:
+        return group.family != "gaussian"
+
+    def reader(self, context: Context) -> VectorReader:
+        return VectorReader(context.group.columns[0], context.spec)
+
+    def encoder(self, counts: Counts, context: Context, terms: pa.Array) -> Encoder:
+        return SlotEncoder(counts, context, terms)
+
+    def sampler(self, statistic: Any, context: Context) -> Draw:
+        family = context.group.family
+        sampler = FAMILIES[family].sampler(in_term_order(statistic), context)
+        return partial(_draw_counts, sampler, 1 if family == "bernoulli" else np.inf)
+
+
+class SlotEncoder(TermEncoder):
+    def encode(self, columns: Columns, tally: Tally) -> Iterator[EncodedTerms]:
+        reader, indices = self._indexed()
+        for slots in VectorReader(self.group.columns[0], self.context.spec, self.width).read_slots(columns[0], tally):
+            terms, missing = indices.take(reader.ids(np.maximum(slots.ids, ~slots.ids))), slots.ids < 0
+            assert slots.values is not None
+            gaps = SparseRows(missing * 1.0, terms, slots.indptr) if missing.any() else None
+            yield EncodedTerms(SparseRows(slots.values * bool(self.width), terms, slots.indptr), slots.present, gaps)
+
+
+class GaussianVectorKind(VectorKind):
+    def accumulator(self, context: Context, first_scan: Any) -> Accumulator:
+        return MomentAccumulator(DenseEncoder(context, 0))
+
+    def build(self, statistic: Any, context: Context) -> tuple[Encoder, Table]:
+        return DenseEncoder(context, statistic.width), gaussian.table(statistic, context)
+
+    def sampler(self, statistic: Moments, context: Context) -> Draw:
+        return partial(_draw_measurements, gaussian.table(statistic, context))
+
+    def present_weight(self, statistic: Any, group: FeatureGroup) -> Floats:
+        return statistic.weight.sum(axis=0).max(keepdims=True, initial=0)
+
+    def cells_per_row(self, statistic: Any, group: FeatureGroup) -> float:
+        return statistic.width
+
+
+class DenseEncoder(NumberEncoder):
+    def __init__(self, context: Context, width: int) -> None:
+        super().__init__(context)
+        self.width, self._reader = width, VectorReader(context.group.columns[0], context.spec, width)
+
+    def encode(self, columns: Columns, tally: Tally) -> Iterator[Floats]:
+        return self._reader.read_dense(columns[0], tally)
+
+    def encode_row(self, values: Any) -> None:
+        return None
+
+    def feature_names(self, features: Ints) -> tuple[pa.Array, pa.Array]:
+        text = pa.large_string()
+        return pa.repeat(pa.scalar(self.group.columns[0], text), len(features)), pa.array(features).cast(text)
+
+
+def _draw_counts(sampler: TermSampler, most: float, classes: Ints, random: np.random.Generator) -> Columns:
+    _, features, indptr = sampler.draw(classes, random)
+    slots, listed = ~features, features >= 0
+    slots[listed] = sampler.terms.cast(pa.int64()).to_numpy()[features[listed]]
+    counts = np.bincount(row_ids(indptr) * sampler.width + slots, minlength=len(classes) * sampler.width)
+    return [_as_lists(np.minimum(counts * 1.0, most).reshape(len(classes), sampler.width))]
+
+
+def _draw_measurements(table: gaussian.GaussianTable, classes: Ints, random: np.random.Generator) -> Columns:
+    return [_as_lists(table.draw(classes, random).T)]
+
+
+def _as_lists(matrix: Floats) -> pa.Array:
+    offsets = pa.array(np.arange(len(matrix) + 1) * matrix.shape[1], pa.int32())
+    mask = None if matrix.size else pa.array([True] * len(matrix))
+    return pa.ListArray.from_arrays(offsets, pa.array(matrix.ravel()), mask=mask)
+
+
+_GAUSSIAN_VECTORS = GaussianVectorKind()
