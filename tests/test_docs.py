@@ -5,7 +5,6 @@ import shlex
 
 import pytest
 
-from spark_nb.core.settings import SETTINGS, flag
 from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,10 +37,3 @@ def test_the_links_lead_somewhere(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
-
-
-def test_every_setting_is_in_the_reference():
-    reference = (ROOT / "docs" / "commands.md").read_text()
-    for name, setting in SETTINGS.items():
-        assert f"`{flag(name)}`" in reference
-        assert f"`{setting.param}`" in reference

@@ -34,6 +34,26 @@ def _non_negative(value: Any) -> float:
     return float(value)
 
 
+def _probability(value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise ValueError("a number from 0 to 1")
+    return float(value)
+
+
+def _class_probability(value: Any) -> dict[str, float]:
+    if not isinstance(value, Mapping) or len(value) != 1:
+        raise ValueError("one class and a number, such as fraud=0.9")
+    return {str(label): _probability(number) for label, number in value.items()}
+
+
+def _definitions(value: Any) -> tuple[str, ...]:
+    items = [f"{name}={sql}" for name, sql in value.items()] if isinstance(value, Mapping) else _names(value)
+    parts = [[part.strip() for part in item.split("=", 1)] for item in items]
+    if not all(len(pair) == 2 and all(pair) for pair in parts):
+        raise ValueError("a list of NAME=SQL, such as hour=hour(created_at)")
+    return tuple(map("=".join, parts))
+
+
 def _boolean(value: Any) -> bool:
     if not isinstance(value, bool):
         raise ValueError("true or false")
@@ -113,6 +133,9 @@ COLUMN = SettingType(_name, "COL")
 COLUMNS = SettingType(_names, "COL", repeated=True)
 WORDS = SettingType(_names, "WORD", repeated=True)
 NUMBER = SettingType(_non_negative, "NUMBER", float)
+PROBABILITY = SettingType(_probability, "P", float)
+CLASS_PROBABILITY = SettingType(_class_probability, "CLASS=P", parse_by_label)
+DEFINITIONS = SettingType(_definitions, "NAME=SQL", repeated=True)
 BOOLEAN = SettingType(_boolean, "")
 PATTERN = SettingType(_pattern, "REGEX")
 PRIORS = SettingType(_priors, "LABEL=P,...", parse_by_label)

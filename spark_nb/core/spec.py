@@ -37,6 +37,9 @@ class Spec:
 
     label: str = _setting("label", "labelCol", types.COLUMN, Role.TARGET, "the column to predict")
     weight: str | None = _setting(None, "weightCol", types.COLUMN, Role.TARGET, "a column of row weights")
+    derive: tuple[str, ...] = _setting(
+        (), "derivedCols", types.DEFINITIONS, Role.COUNTS, "columns to compute from each row, such as hour=hour(sent)"
+    )
     model_type: str = _setting(
         "multinomial", "modelType", choice("multinomial", "bernoulli", "complement", "gaussian"), Role.TABLE,
         "the family of text and Vector columns; gaussian is for Vectors only", "text or features",
@@ -49,7 +52,9 @@ class Spec:
     priors: str | dict[str, float] | None = _setting(
         None, "priors", types.PRIORS, Role.DECISION, "uniform, or a probability for each label", per_run=True
     )
-    ngrams: int = _setting(1, "ngrams", integer(2), Role.COUNTS, "2 adds pairs of adjacent tokens", "text")
+    ngrams: int = _setting(
+        1, "ngrams", integer(3), Role.COUNTS, "2 adds pairs of adjacent tokens, and 3 also triples", "text"
+    )
     term_weight: str = _setting(
         "count", "termWeight", choice("count", "binary", "lognorm", "tfidf"), Role.TABLE,
         "what a term's occurrences in one document are worth", "text",
@@ -65,6 +70,9 @@ class Spec:
     token_pattern: str | None = _setting(
         None, "tokenPattern", types.PATTERN, Role.COUNTS, "a Python regular expression that matches a token", "text"
     )
+    token_rule: int = _setting(
+        2, "tokenRule", integer(2), Role.COUNTS, "the version of the tokeniser's rules; 1 is that of release 0.1"
+    )
     variance: str = _setting(
         "mle", "variance", choice("mle", "sample"), Role.TABLE, "divide by n (mle) or by n - 1 (sample)", "Gaussian"
     )
@@ -79,6 +87,14 @@ class Spec:
     thresholds: tuple[float, ...] | dict[str, float] | None = _setting(
         None, "thresholds", types.THRESHOLDS, Role.DECISION,
         "predict the class with the largest probability / threshold", per_run=True,
+    )  # fmt: skip
+    min_confidence: float | None = _setting(
+        None, "minConfidence", types.PROBABILITY, Role.DECISION, "predict no label below this probability",
+        per_run=True,
+    )  # fmt: skip
+    target_precision: dict[str, float] | None = _setting(
+        None, "targetPrecision", types.CLASS_PROBABILITY, Role.DECISION,
+        "for two classes, fit the threshold at which one of them has this precision",
     )  # fmt: skip
     tune: bool = _setting(
         False, "tune", types.BOOLEAN, Role.TUNING, "choose the settings that were not given, and calibrate"
