@@ -4,10 +4,13 @@ import re
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any, TextIO
+
+from spark_nb.core.model.metadata import ModelWarning
 
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _SKIPPED = {
@@ -29,6 +32,24 @@ def printable(value: object) -> str:
 def log(message: str) -> None:
     stamp = "" if sys.stderr.isatty() else time.strftime("%Y-%m-%d %H:%M:%S spark-nb ")
     print(stamp + printable(message), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def warnings_logged() -> Iterator[None]:
+    """Print each of the package's own warnings once, as a log line."""
+    seen: set[str] = set()
+    usual = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *origin: Any, **more: Any) -> None:
+        if not issubclass(category, ModelWarning):
+            usual(message, category, *origin, **more)
+        elif str(message) not in seen:
+            seen.add(str(message))
+            log(f"warning: {message}")
+
+    with warnings.catch_warnings(action="always", category=ModelWarning):
+        warnings.showwarning = show
+        yield
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -16,10 +16,11 @@ from spark_nb.core.ids import now
 from spark_nb.core.model.calibration import Calibration
 from spark_nb.core.model.metadata import TrainingMetadata
 from spark_nb.core.model.state import ModelState
+from spark_nb.core.settings import SETTINGS, checked
 from spark_nb.core.spec import MB, Spec
 from spark_nb.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, STATISTICS, PRUNED = "manifest.json", "statistics", "pruned"
 BLOCK_SCHEMA = pa.schema({"key": pa.string(), "shard": pa.int32(), "shards": pa.int32(), "block": pa.binary()})
 _SHARD_BYTES = 64 * MB
@@ -48,6 +49,7 @@ class Manifest:
     facts: dict[str, Any]
     files: dict[str, str]  # the SHA-256 of each file
     statistics_bytes: int  # about what the unpruned statistics take as a table; 0 if the version has none
+    unicode_version: str | None = None
     created: str = field(default_factory=now)
     written_by: str = f"spark_nb {spark_nb.__version__}"
     format: int = FORMAT
@@ -68,6 +70,24 @@ class Manifest:
             statistics_bytes=statistics_bytes,
         )
 
+    @classmethod
+    def parse(cls, data: bytes, where: str) -> "Manifest":
+        """A manifest of any released format, in today's terms."""
+        document = json.loads(data)
+        check_format(document, where)
+        if document["format"] == 1:
+            document["settings"]["token_rule"] = 1
+        check_known(document, cls, where)
+        check_known(document["calibration"] or {}, Calibration, where)
+        for name, value in document["settings"].items():
+            if name not in SETTINGS:
+                raise needs_newer(where, f"the unknown setting {name!r}")
+            try:
+                checked(name, value)
+            except InputError:
+                raise needs_newer(where, f"the unknown value {value!r} for {name!r}") from None
+        return cls(**document)
+
     @property
     def spec(self) -> Spec:
         return Spec(**self.settings)
@@ -75,7 +95,7 @@ class Manifest:
     @property
     def metadata(self) -> TrainingMetadata:
         calibration = Calibration(**self.calibration) if self.calibration else None
-        return TrainingMetadata(tuple(self.batches), self.streams, calibration, self.leaderboard)
+        return TrainingMetadata(tuple(self.batches), self.streams, calibration, self.leaderboard, self.unicode_version)
 
     def files_in(self, folder: str) -> list[str]:
         return [name for name in self.files if name.startswith(f"{folder}/")]
@@ -87,9 +107,23 @@ class Manifest:
 def check_format(document: Any, where: str) -> None:
     number = document.get("format") if isinstance(document, dict) else None
     if isinstance(number, int) and number > FORMAT:
-        raise InputError(
-            f"{where} has model format {number}, and this release reads formats up to {FORMAT}; upgrade spark-nb"
-        )
+        raise needs_newer(where, f"model format {number}, and this release reads formats up to {FORMAT}")
+
+
+def check_known(document: dict[str, Any], record: Any, where: str) -> None:
+    """Refuse a field that the dataclass `record` lacks, because ignoring it could change the scores."""
+    if unknown := document.keys() - {known.name for known in fields(record)}:
+        raise needs_newer(where, f"the unknown field {min(unknown)!r}")
+
+
+def check_kind(block: Block, where: str) -> None:
+    kind = pa.ipc.open_stream(block.block).schema.metadata[b"kind"].decode()
+    if kind not in stats.Statistic.BY_KIND:
+        raise needs_newer(where, f"the unknown kind of statistic {kind!r}")
+
+
+def needs_newer(where: str, novelty: str) -> InputError:
+    return InputError(f"this model needs a newer spark_nb: {where} has {novelty}; upgrade spark-nb")
 
 
 def checksum(data: bytes) -> str:

@@ -43,11 +43,13 @@ class Version:
         self.folder = store.folder_of(entry.model_id)
         if not store.files.exists(self.folder):
             raise InputError(f"version {entry.model_id} of the model at {store.root} was deleted; choose another")
-        self.manifest = Manifest(**json.loads(self._verified(MANIFEST, entry.manifest)))
+        self.manifest = Manifest.parse(self._verified(MANIFEST, entry.manifest), self.folder)
 
     def blocks(self, folder: str) -> Iterator[Block]:
         for name in self.manifest.files_in(folder):
-            yield from format.from_parquet(self._verified(name, self.manifest.files[name]))
+            for block in format.from_parquet(self._verified(name, self.manifest.files[name])):
+                format.check_kind(block, self.folder)
+                yield block
 
     @property
     def has_unpruned(self) -> bool:

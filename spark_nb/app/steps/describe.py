@@ -44,6 +44,7 @@ def chosen_settings(facts: dict[str, Any]) -> dict[str, str]:
         name.replace("_", "-"): ", ".join(map(str, value)) if isinstance(value, list) else str(value)
         for name, value in facts["settings"].items()
         if name == "label" or (name not in KINDS and value not in (SETTINGS[name].default, []))
+        if name != "token_rule" or facts["settings"]["text"]
     }
 
 

@@ -1,5 +1,7 @@
 """What a model remembers beside its statistics: the batches counted in them, and what tuning found."""
 
+import unicodedata
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,6 +11,14 @@ from spark_nb.core.model.calibration import Calibration
 from spark_nb.errors import InputError
 
 UNNAMED = "unnamed-"  # starts a batch id that was made up
+
+
+class ModelWarning(UserWarning):
+    """Something about a model that its user should know. The commands print it as a log line."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, ModelWarning, stacklevel=3)
 
 
 def batch_ids(given: str | Sequence[str] | None) -> tuple[str, ...]:
@@ -26,6 +36,14 @@ class TrainingMetadata:
     streams: dict[str, int] = field(default_factory=dict)  # the last micro-batch counted, by query id
     calibration: Calibration | None = None
     leaderboard: list[dict[str, Any]] = field(default_factory=list)
+    unicode_version: str | None = unicodedata.unidata_version  # of the Python that counted the text, if known
+
+    def check_unicode(self) -> None:
+        if self.unicode_version not in (None, unicodedata.unidata_version):
+            warn(
+                f"the model's text was counted under Unicode {self.unicode_version}, and this Python has Unicode "
+                f"{unicodedata.unidata_version}, so words with the newest characters may not match"
+            )
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -42,7 +60,9 @@ class TrainingMetadata:
 
     def plus(self, batches: Sequence[str], streams: dict[str, int] | None = None) -> "TrainingMetadata":
         older = self.calibration and replace(self.calibration, updates_since=self.calibration.updates_since + 1)
-        return TrainingMetadata((*self.batches, *batches), self.streams | (streams or {}), older, self.leaderboard)
+        return replace(
+            self, batches=(*self.batches, *batches), streams=self.streams | (streams or {}), calibration=older
+        )
 
     @classmethod
     def merged(cls, parts: dict[str, "TrainingMetadata"]) -> "TrainingMetadata":

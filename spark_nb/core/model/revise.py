@@ -15,6 +15,8 @@ REVISABLE = settings_with(Role.TABLE, Role.DECISION, Role.LIMIT)
 def difference(one: Spec, other: Spec) -> str | None:
     """The first setting that makes the two count different things, in words."""
     for name, setting in SETTINGS.items():
+        if name == "token_rule" and not (one.text or other.text):
+            continue
         ours, theirs = getattr(one, name), getattr(other, name)
         counted = setting.counted_as or (set if setting.type.repeated else repr)
         if (setting.counted_as or setting.role in (Role.FEATURES, Role.COUNTS)) and counted(ours) != counted(theirs):

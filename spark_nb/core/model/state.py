@@ -19,8 +19,12 @@ class ModelState:
     spec: Spec
     stats: SufficientStats
     metadata: TrainingMetadata
-    has_unpruned: bool = True  # False if `summary` holds only the terms that pruning kept
+    has_unpruned: bool = True  # False if `stats` holds only the terms that pruning kept
     model_id: str = field(default_factory=new_id)
+
+    def __post_init__(self) -> None:
+        if self.spec.text:
+            self.metadata.check_unicode()
 
     @cached_property
     def pruned_stats(self) -> SufficientStats:
@@ -33,7 +37,7 @@ class ModelState:
         return Classifier(self.spec, self.pruned_stats, self.metadata.calibration)
 
     def check(self) -> None:
-        """Raise whatever `model` would, without the work of building the tables of terms."""
+        """Raise whatever `classifier` would, without the work of building the tables of terms."""
         check_table_size(self.pruned_stats.table_bytes, self.spec)
         statistics = self.pruned_stats.statistics
         bare = {key: part.take(np.zeros(0, int)) for key, part in statistics.items() if isinstance(part, Counts)}

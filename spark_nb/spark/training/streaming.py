@@ -6,6 +6,7 @@ that may read the same files again, so a version also records each file, by its 
 
 import hashlib
 import os
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from pyspark.sql import DataFrame
@@ -36,6 +37,7 @@ class StreamLearner:
     decay: float
     keep_versions: int | None
     new_rows_only: bool
+    given: Collection[str] = ()  # the settings of `spec` that the user chose
 
     def __post_init__(self) -> None:
         check_decay(self.decay)
@@ -52,7 +54,8 @@ class StreamLearner:
             return
 
         def choose(manifest: Manifest) -> PendingBatch | None:
-            if self.spec and (differs := difference(manifest.spec, self.spec)):
+            kept = {} if "token_rule" in self.given else {"token_rule": manifest.spec.token_rule}
+            if self.spec and (differs := difference(manifest.spec, self.spec.replace(**kept))):
                 raise InputError(f"the model at {store.root} was trained otherwise: {differs}; use a new folder")
             return self._news(rows, number, manifest.spec, manifest.metadata)
 
