@@ -10,6 +10,6 @@ if __name__ == "inspect":
     del sys.modules["inspect"]
     __import__("inspect")
 elif __name__ == "__main__":
-    from spark_nb.app.cli import main
+    from spark_nb.app.cli import run_job
 
-    sys.exit(main(["inspect", *sys.argv[1:]]))
+    run_job("inspect")

@@ -1,8 +1,6 @@
 """spark-submit jobs/rollback.py takes the arguments of `spark-nb rollback`."""
 
-import sys
-
-from spark_nb.app.cli import main
+from spark_nb.app.cli import run_job
 
 if __name__ == "__main__":
-    sys.exit(main(["rollback", *sys.argv[1:]]))
+    run_job("rollback")

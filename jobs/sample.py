@@ -1,8 +1,6 @@
 """spark-submit jobs/sample.py takes the arguments of `spark-nb sample`."""
 
-import sys
-
-from spark_nb.app.cli import main
+from spark_nb.app.cli import run_job
 
 if __name__ == "__main__":
-    sys.exit(main(["sample", *sys.argv[1:]]))
+    run_job("sample")

@@ -10,12 +10,19 @@ from collections.abc import Sequence
 
 from spark_nb.app import arguments, console
 from spark_nb.app.commands import COMMANDS
+from spark_nb.app.glue import drop_glue_arguments
 from spark_nb.app.redaction import Secrets
 from spark_nb.app.run import Run
 from spark_nb.errors import InputError
 from spark_nb.store.versions import ConcurrentWriteError
 
 _TRACE_LINES = 60
+
+
+def run_job(command: str) -> None:
+    """Run a script of jobs/. Success raises no SystemExit, which Databricks would count as a failure."""
+    if status := main([command, *drop_glue_arguments(sys.argv[1:])]):
+        sys.exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
