@@ -1,15 +1,20 @@
-"""Evaluation from small summaries that add up, so that no row is ever collected."""
+"""Evaluation from small sums that add up across partitions, so that no row is ever collected."""
 
-from collections import Counter
-from dataclasses import dataclass, field
-from typing import Any
+from collections import defaultdict
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from spark_nb.core.arrays import Floats, Ints, contiguous
-from spark_nb.core.columns.labels import check_class_count, read_labels_of
+from spark_nb.core.arrays import Floats, Ints, contiguous, run_starts
+from spark_nb.core.columns.categories import categories
+from spark_nb.core.columns.labels import Classes, check_class_count, read_labels_of
+from spark_nb.core.columns.numbers import read_weights
+from spark_nb.core.evaluation import thresholds
 from spark_nb.core.evaluation.curves import ScoreHistogram
+from spark_nb.core.evaluation.formulas import LEAST_PROBABILITY as LEAST_PROBABILITY
+from spark_nb.core.evaluation.formulas import ClassTotals, log_losses, ranking_of
 from spark_nb.core.model.classifier import Classifier, scoring_facts
 from spark_nb.core.model.posterior import Posterior
 from spark_nb.core.stats import Tally
@@ -17,17 +22,158 @@ from spark_nb.errors import InputError, NoRows
 
 BINS = 15
 WANTED_PRECISION = 0.95
-LEAST_PROBABILITY = 1e-15  # as in MLlib, so that one confident mistake cannot make the log loss infinite
+TOP_K = (2, 3, 5, 10)
+MOST_SEGMENTS = 1000
+_CONFIDENCE_BITS = 10
+
+
+class Rows(NamedTuple):
+    """Scored rows that have a label."""
+
+    posterior: Posterior
+    labels: list[str]  # the distinct true labels, some of which the model may lack
+    codes: Ints  # each row's index in `labels`
+    truth: Ints  # each row's class, or -1
+    weights: Floats
+
+    def take(self, rows: Ints) -> "Rows":
+        return Rows(self.posterior.take(rows), self.labels, self.codes[rows], self.truth[rows], self.weights[rows])
+
+
+class Confusion(dict[tuple[str, str], float]):
+    """The weight of the rows, by true and predicted label."""
+
+    def __missing__(self, pair: tuple[str, str]) -> float:
+        return 0.0
+
+    def __iadd__(self, other: "Confusion") -> "Confusion":
+        for pair, weight in other.items():
+            self[pair] += weight
+        return self
+
+
+@dataclass
+class MetricSums:
+    """All that the figures of a set of rows are computed from."""
+
+    rows: int = 0
+    confusion: Confusion = field(default_factory=Confusion)
+    loss: float = 0.0
+    squared_error: float = 0.0
+    bins: Floats = field(default_factory=lambda: np.zeros((3, BINS)))  # weight, Σ top probability, and weight right
+    top_k: Floats = field(default_factory=lambda: np.zeros(len(TOP_K)))
+    abstained_rows: int = 0
+    covered: Floats = field(default_factory=lambda: np.zeros(2))  # the weight that gets a label, and the right one
+    ranking: ScoreHistogram = field(default_factory=ScoreHistogram)  # of the positive class
+    confidence: ScoreHistogram = field(default_factory=ScoreHistogram)  # of the prediction being right
+
+    def add(self, rows: Rows, classes: Classes, positive: int) -> None:
+        posterior, labels, codes, truth, weights = rows
+        probability, index, size = posterior.probability, np.arange(len(truth)), len(classes)
+        self.rows += len(truth)
+        pairs, inverse = np.unique(codes * size + posterior.predicted, return_inverse=True)
+        for pair, weight in zip(pairs.tolist(), np.bincount(inverse, weights).tolist(), strict=True):
+            if weight:
+                self.confusion[labels[pair // size], classes.texts[pair % size]] += weight
+
+        of_truth = np.where(truth >= 0, probability[index, truth], 0)
+        self.loss += weights @ log_losses(of_truth)
+        self.squared_error += weights @ (np.einsum("rk,rk->r", probability, probability) - 2 * of_truth + 1)
+        likeliest = probability.argmax(axis=1)
+        top = probability[index, likeliest]
+        bins = np.clip(np.ceil(top * BINS).astype(int) - 1, 0, BINS - 1)
+        self.bins += [np.bincount(bins, weights * values, BINS) for values in (1, top, likeliest == truth)]
+        if size == 2:
+            self.ranking += ranking_of(posterior, truth, weights, positive)
+        else:
+            self.top_k += (weights * (truth >= 0)) @ (_ranks(posterior.relative, truth)[:, None] < TOP_K)
+
+        right, confidence = posterior.predicted == truth, posterior.confidence
+        with np.errstate(divide="ignore"):
+            log_odds = np.log(confidence) - np.log1p(-confidence)
+        self.confidence += ScoreHistogram.of(log_odds, right, weights, _CONFIDENCE_BITS)
+        if (abstained := posterior.abstained) is not None:
+            self.abstained_rows += int(abstained.sum())
+            self.covered += weights @ ~abstained, weights @ (right & ~abstained)
+
+    def __iadd__(self, other: "MetricSums") -> "MetricSums":
+        for part in fields(self):
+            total = getattr(self, part.name)
+            total += getattr(other, part.name)
+            setattr(self, part.name, total)
+        return self
+
+    def figures(self, model: Classifier, positive: int, wanted: float) -> dict[str, Any]:
+        if not self.confusion:
+            return {"rows_evaluated": self.rows}
+        classes, total = model.classes, self.bins[0].sum()
+        figures = {
+            "rows_evaluated": self.rows,
+            **self._class_figures(classes),
+            "log_loss": float(self.loss / total),
+            "ece": float(np.abs(self.bins[1] - self.bins[2]).sum() / total),
+            "brier": float(self.squared_error / total / (2 if len(classes) == 2 else 1)),  # as in scikit-learn
+            **{
+                f"top_{k}_accuracy": float(n / total)
+                for k, n in zip(TOP_K, self.top_k, strict=True)
+                if k < len(classes)
+            },
+            **thresholds.coverage_figures(self.confidence, wanted),
+        }
+        if model.spec.min_confidence is not None:
+            covered, right = self.covered.tolist()
+            figures |= {"min_confidence": model.spec.min_confidence, "rows_below_min_confidence": self.abstained_rows}
+            figures |= {"coverage": float(covered / total), "covered_accuracy": right / (covered or 1)}
+        if (ranking := self.ranking).has_both:
+            figures |= {"positive": classes.values[positive], "positive_share": float(ranking.positives.sum() / total)}
+            figures |= {"roc_auc": ranking.roc_auc, "average_precision": ranking.average_precision}
+            figures |= thresholds.threshold_figures(ranking, classes, positive, wanted)
+        return figures
+
+    def curves(self) -> dict[str, Any]:
+        curves = {
+            "reliability": [
+                {"up_to": (index + 1) / BINS, "rows": _count(n), "confidence": top / n, "accuracy": right / n}
+                for index, (n, top, right) in enumerate(self.bins.T.tolist())
+                if n
+            ],
+            "accuracy_coverage": list(map(thresholds.coverage_point, self.confidence.curve("coverage"))),
+        }
+        if self.ranking.has_both:
+            curves["precision_recall"] = list(map(thresholds.precision_point, self.ranking.curve("recall")))
+            curves["positive_reliability"] = [row | {"rows": _count(row["rows"])} for row in self.ranking.reliability()]
+        return curves
+
+    def _class_figures(self, classes: Classes) -> dict[str, Any]:
+        unknown = sorted({truth for truth, _ in self.confusion} - set(classes.texts))
+        labels, order = [*classes.values, *unknown], {text: k for k, text in enumerate([*classes.texts, *unknown])}
+        cells = sorted((order[truth], order[guess], weight) for (truth, guess), weight in self.confusion.items())
+        truths, guesses, weights = map(np.array, zip(*cells, strict=True))
+        totals = ClassTotals.of(truths, guesses, weights, len(labels))
+        columns = (column.tolist() for column in (*totals[:2], totals.precision, totals.recall, totals.f1))
+        return {
+            "accuracy": totals.accuracy,
+            "baseline_accuracy": totals.baseline_accuracy,
+            "baseline_label": labels[totals.actual.argmax()],
+            "macro_f1": totals.macro_f1,
+            "per_class": [
+                {"label": label, "rows": _count(actual), "precision": precision, "recall": recall, "f1": f1}
+                for label, actual, predicted, precision, recall, f1 in zip(labels, *columns, strict=True)
+                if actual or predicted
+            ],
+            "confusion": [{"label": labels[t], "predicted": labels[p], "rows": _count(n)} for t, p, n in cells],
+        }
 
 
 @dataclass
 class Evaluation:
-    positive: int = 1  # of two classes, the one that is ranked first
-    confusion: Counter[tuple[str, str]] = field(default_factory=Counter)  # by true and predicted label
-    loss: float = 0.0
-    squared_error: float = 0.0
-    bins: Floats = field(default_factory=lambda: np.zeros((3, BINS)))  # rows, Σ top probability, and rows right
-    ranking: ScoreHistogram = field(default_factory=ScoreHistogram)
+    """The sums of all rows, and of each segment of them."""
+
+    positive: int = 1  # of two classes, the one to find
+    weight: str | None = None  # the column of row weights
+    by: str | None = None  # the column whose values are the segments
+    overall: MetricSums = field(default_factory=MetricSums)
+    segments: dict[str | None, MetricSums] = field(default_factory=lambda: defaultdict(MetricSums))
     tally: Tally = field(default_factory=Tally)
 
     def add(self, table: pa.Table, model: Classifier) -> None:
@@ -37,83 +183,73 @@ class Evaluation:
             self.tally.add("rows_without_label", "", unlabelled)
             self.tally.add("rows_read", "", unlabelled)
             table, codes = table.filter(codes >= 0), codes[codes >= 0]
-        indices, size, start = model.classes.indices_of(labels), len(model.classes), 0
-        for posterior in model.posteriors(table, self.tally):
-            truth = codes[start : start + len(posterior.predicted)].astype(np.int64)
-            start += len(truth)
-            self._add_probabilities(posterior, indices[truth])
-            pairs, counts = np.unique(truth * size + posterior.predicted, return_counts=True)
-            for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
-                self.confusion[labels[pair // size], model.classes.texts[pair % size]] += count
-        if (indices < 0).any():
-            check_class_count(len({label for label, _ in self.confusion}), model.spec)
-
-    def _add_probabilities(self, posterior: Posterior, truth: Ints) -> None:
-        probability, rows = posterior.probability, np.arange(len(truth))
+        if not len(table):
+            return
+        truth, start = model.classes.indices_of(labels)[codes], 0
+        weights = read_weights(contiguous(table[self.weight]), self.weight) if self.weight else np.ones(len(table))
         self.tally.add("rows_with_unknown_label", "", (truth < 0).sum())
-        of_truth = np.where(truth >= 0, probability[rows, truth], 0)
-        self.loss -= np.log(np.maximum(of_truth, LEAST_PROBABILITY)).sum()
-        likeliest = probability.argmax(axis=1)
-        top = probability[rows, likeliest]
-        bins = np.clip(np.ceil(top * BINS).astype(int) - 1, 0, BINS - 1)
-        self.bins += [np.bincount(bins, weights, BINS) for weights in (None, top, likeliest == truth)]
-        self.squared_error += (probability**2).sum() - 2 * of_truth.sum() + len(truth)
-        if probability.shape[1] == 2:
-            log_odds = posterior.relative[:, self.positive] - posterior.relative[:, 1 - self.positive]
-            self.ranking = self.ranking.plus(ScoreHistogram.of(log_odds, truth == self.positive))
+        for posterior in model.posteriors(table, self.tally):
+            here = slice(start, start := start + len(posterior.predicted))
+            rows = Rows(posterior, labels, codes[here].astype(np.int64), truth[here], weights[here])
+            with np.errstate(over="ignore", invalid="ignore"):  # `to_report` refuses weights that overflow
+                self.overall.add(rows, model.classes, self.positive)
+                if self.by:
+                    self._add_segments(rows, contiguous(table[self.by][here]), model.classes)
+        if (truth < 0).any():
+            check_class_count(len({label for label, _ in self.overall.confusion}), model.spec)
 
     def __add__(self, other: "Evaluation") -> "Evaluation":
-        sums = {
-            name: getattr(self, name) + getattr(other, name) for name in ("confusion", "loss", "squared_error", "bins")
-        }
-        ranking, tally = self.ranking.plus(other.ranking), Tally.merge([self.tally, other.tally])
-        return Evaluation(self.positive, ranking=ranking, tally=tally, **sums)
+        total = Evaluation(self.positive, self.weight, self.by, tally=Tally.merge([self.tally, other.tally]))
+        for part in (self, other):
+            total.overall += part.overall
+            for value, sums in part.segments.items():
+                total.segments[value] += sums
+        return total
 
     def to_report(self, model: Classifier, wanted_precision: float = WANTED_PRECISION) -> dict[str, Any]:
-        """The report. Macro-F1 averages over the labels that occur or are predicted, as scikit-learn does."""
         if not self.tally.rows("rows_read"):
             raise NoRows()
-        if not self.confusion:
-            raise InputError(f"no row has a label in column {model.spec.label!r}; evaluate on labelled rows")
-        classes = model.classes
-        actual: Counter[str] = Counter()
-        predicted: Counter[str] = Counter()
-        for (truth, guess), count in self.confusion.items():
-            actual[truth] += count
-            predicted[guess] += count
-        value = dict(zip(classes.texts, classes.values, strict=True))
-        order = {text: k for k, text in enumerate([*value, *sorted(actual.keys() - value.keys())])}
-        per_class = [
-            {
-                "label": value.get(text, text),
-                "rows": actual[text],
-                "precision": self.confusion[text, text] / max(predicted[text], 1),
-                "recall": self.confusion[text, text] / max(actual[text], 1),
-                "f1": 2 * self.confusion[text, text] / (actual[text] + predicted[text]),
-            }
-            for text in order
-            if actual[text] or predicted[text]
-        ]
-        pairs = sorted(self.confusion, key=lambda pair: (order[pair[0]], order[pair[1]]))
-        rows, ranked = actual.total(), self.ranking.to_report(wanted_precision)
-        return {
+        if not self.overall.confusion:
+            needed = f"a label in column {model.spec.label!r}" + " and a weight above 0" * bool(self.weight)
+            raise InputError(f"no row has {needed}; evaluate on labelled rows")
+        if not self.overall.bins[0].sum() < 1e300:
+            raise InputError(f"the weights in column {self.weight!r} are too large to add up; scale them down")
+        report = {
             **scoring_facts(self.tally),
             **self.tally.to_report(["rows_without_label", "rows_with_unknown_label"], []),
-            "rows_evaluated": rows,
-            "accuracy": sum(self.confusion[text, text] for text in actual) / rows,
-            "macro_f1": float(np.mean([figures["f1"] for figures in per_class])),
-            "log_loss": float(self.loss / rows),
-            "ece": float(np.abs(self.bins[1] - self.bins[2]).sum() / rows),
-            "brier": float(self.squared_error / rows / (2 if len(classes) == 2 else 1)),  # as in scikit-learn
-            **({"positive": classes.values[self.positive], **ranked} if ranked else {}),
-            "reliability": [
-                {"up_to": (index + 1) / BINS, "rows": int(n), "confidence": top / n, "accuracy": right / n}
-                for index, (n, top, right) in enumerate(self.bins.T.tolist())
-                if n
-            ],
-            "per_class": per_class,
-            "confusion": [
-                {"label": value.get(truth, truth), "predicted": value[guess], "rows": self.confusion[truth, guess]}
-                for truth, guess in pairs
-            ],
+            **({"weight": self.weight} if self.weight else {}),
+            **self.overall.figures(model, self.positive, wanted_precision),
+            **self.overall.curves(),
         }
+        if self.by:
+            self._check_segment_count(len(self.segments))
+            null = "(null)" if "null" in self.segments else "null"
+            named = {null if value is None else value: sums for value, sums in self.segments.items()}
+            report["by"] = self.by
+            report["segments"] = {n: named[n].figures(model, self.positive, wanted_precision) for n in sorted(named)}
+        return report
+
+    def _add_segments(self, rows: Rows, column: pa.Array, classes: Classes) -> None:
+        texts, codes, _ = categories(column)
+        values, order = [*texts.to_pylist(), None], np.argsort(codes, kind="stable")
+        self._check_segment_count(len(texts))
+        for members in np.split(order, run_starts(codes[order])[1:]):
+            self.segments[values[codes[members[0]]]].add(rows.take(members), classes, self.positive)
+        self._check_segment_count(len(self.segments))
+
+    def _check_segment_count(self, count: int) -> None:
+        if count > MOST_SEGMENTS:
+            raise InputError(
+                f"column {self.by!r} has more than {MOST_SEGMENTS:,} values, which is too many segments; "
+                "evaluate by a coarser column"
+            )
+
+
+def _ranks(scores: Floats, truth: Ints) -> Ints:
+    """How many classes come before each row's true one. Ties go to the first class, as in `probabilities`."""
+    own = scores[np.arange(len(truth)), truth][:, None]
+    return ((scores > own) | ((scores == own) & (np.arange(scores.shape[1]) < truth[:, None]))).sum(axis=1)
+
+
+def _count(weight: float) -> float:
+    return int(weight) if weight.is_integer() and weight < 2**53 else weight

@@ -3,24 +3,28 @@
 import numpy as np
 import pyarrow as pa
 
-from spark_nb.core.arrays import Floats, Ints
+from spark_nb.core.arrays import Flags, Floats, Ints
+from spark_nb.core.model.decision import TIE, DecisionRule
 
-TIE = 1e-11  # probabilities this close, relatively, differ only by the order in which their terms were summed
 FLOOR = -1e300  # stands for log 0 where a finite number is needed
 
 
 class Posterior:
-    def __init__(self, joint: Floats, log_prior: Floats, thresholds: Floats | None, lengths: Floats) -> None:
+    def __init__(self, joint: Floats, log_prior: Floats, rule: DecisionRule | None, lengths: Floats) -> None:
         """Takes over `joint`, and overwrites it."""
         top = np.maximum.reduce(joint, axis=1, keepdims=True)
         self.possible = np.isfinite(top[:, 0])
         if not self.possible.all():
             joint[~self.possible], top[~self.possible] = log_prior, log_prior.max()
         joint -= top
-        self.relative, self.lengths, self._thresholds = joint, lengths, thresholds
+        self.relative, self.lengths = joint, lengths
+        self.rule = rule if isinstance(rule, DecisionRule) else DecisionRule(rule)
         self.explanation: pa.Array | None = None
         self._probability: Floats | None = None
         self._predicted: Ints | None = None
+
+    def take(self, rows: Ints) -> "Posterior":
+        return Posterior(self.relative[rows], np.zeros(self.relative.shape[1]), self.rule, self.lengths[rows])
 
     @property
     def probability(self) -> Floats:
@@ -31,12 +35,17 @@ class Posterior:
 
     @property
     def predicted(self) -> Ints:
-        if self._predicted is None and self._thresholds is not None:
-            merit = self._scaled(self._thresholds)
-            self._predicted = (merit >= merit.max(axis=1, keepdims=True) * (1 - TIE)).argmax(axis=1)
-        elif self._predicted is None:
+        """The class that the decision rule picks, whatever its confidence."""
+        if self._predicted is None and self.rule.picks_likeliest:  # this needs no exponentials
             self._predicted = (self.relative >= -TIE).argmax(axis=1)
+        elif self._predicted is None:
+            self._predicted = self.rule.predict(self.probability)
         return self._predicted
+
+    @property
+    def abstained(self) -> Flags | None:
+        """Which rows are below the minimum confidence, and so get no label. None if there is no minimum."""
+        return None if self.rule.min_confidence is None else self.rule.abstains(self.confidence)
 
     @property
     def runner_up(self) -> Ints:
@@ -61,7 +70,10 @@ class Posterior:
         return raw - raw.mean(axis=1, keepdims=True) if raw.shape[1] == 2 else raw
 
     def likeliest(self, count: int) -> tuple[Ints, Floats]:
-        """Rows × count: the classes in falling order, and their probabilities. Ties go to the first class."""
+        """Rows × count: the classes in falling order, and their probabilities. Ties go to the first class.
+
+        The predicted class is always among them: where thresholds pick a less likely one, it takes the last place.
+        """
         scores = np.ascontiguousarray(self.relative)
         if scores.shape[1] <= 4 * count:
             classes = np.argsort(-scores, axis=1, kind="stable")[:, :count]
@@ -72,8 +84,7 @@ class Posterior:
             chosen = np.nonzero(above | level)[1].reshape(-1, count)
             order = np.argsort(-np.take_along_axis(scores, chosen, axis=1), axis=1, kind="stable")
             classes = np.take_along_axis(chosen, order, axis=1)
+        if count < scores.shape[1]:
+            left_out = (classes != self.predicted[:, None]).all(axis=1)
+            classes[left_out, -1] = self.predicted[left_out]
         return classes, np.take_along_axis(self.probability, classes, axis=1)
-
-    def _scaled(self, thresholds: Floats) -> Floats:
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            return np.where(self.probability > 0, self.probability / thresholds, 0)

@@ -1,15 +1,16 @@
-"""Evaluation on Spark: each partition gives a small summary, and the summaries add up."""
+"""Evaluation on Spark: each partition gives a few small sums, and those are added up."""
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 
 from spark_nb.core.evaluation.metrics import Evaluation
 from spark_nb.core.evaluation.misclassified import find_misclassified, most_confident
 from spark_nb.core.model.classifier import Classifier
+from spark_nb.core.model.decision import positive_class
 from spark_nb.core.spec import Spec
 from spark_nb.spark import compat
 from spark_nb.spark.errors import input_errors
@@ -18,29 +19,87 @@ from spark_nb.spark.schema import InputColumns
 from spark_nb.spark.scoring.udf import Scorer
 from spark_nb.spark.worker import tables
 
+Views = Iterator[list[pa.Table]]  # the same rows under each reader's column names
 
-def evaluate(scorer: Scorer, frame: DataFrame, spec: Spec, positive: int = 1) -> Evaluation:
-    def summarise(model: Classifier, read: Iterable[pa.Table]) -> Evaluation:
-        evaluation = Evaluation(positive)
-        for table in read:
-            evaluation.add(table, model)
-        return evaluation
 
-    return _reduce(scorer, frame, spec, summarise, Evaluation(positive), operator.add)
+def evaluate(
+    scorer: Scorer, frame: DataFrame, spec: Spec, positive: int = 1, weight: str | None = None, by: str | None = None
+) -> Evaluation:
+    return _evaluate([scorer], [spec], frame, [positive], weight, by)[0]
+
+
+def evaluate_models(models: Sequence[Classifier], frame: DataFrame, positive: object | None = None) -> list[Evaluation]:
+    """Evaluate several models on the same rows in one scan. Their feature columns may differ.
+
+    All are judged by the first model's label column and, where they have it as one of two, its positive class.
+    """
+    first = models[0]
+    specs = [model.spec.replace(label=first.spec.label, weight=None) for model in models]
+    index = positive_class(first.spec, first.classes, positive)
+    positives = [int(model.classes.texts[:1] != first.classes.texts[index : index + 1]) for model in models]
+    return _evaluate(list(map(Scorer, models)), specs, frame, positives)
 
 
 def misclassified_rows(scorer: Scorer, frame: DataFrame, spec: Spec) -> list[dict[str, Any]]:
-    def search(model: Classifier, read: Iterable[pa.Table]) -> list[dict[str, Any]]:
-        return most_confident(find_misclassified(table, model) for table in read)
+    fetch = scorer.fetcher(frame, spec)
 
-    return _reduce(scorer, frame, spec, search, [], lambda *both: most_confident(both))
+    def search(views: Views) -> list[dict[str, Any]]:
+        model = fetch()
+        return most_confident(find_misclassified(table, model) for (table,) in views)
+
+    return _reduce(frame, [(spec, ("label",))], search, [], lambda *both: most_confident(both))
+
+
+def _evaluate(
+    scorers: Sequence[Scorer],
+    specs: Sequence[Spec],
+    frame: DataFrame,
+    positives: Sequence[int],
+    weight: str | None = None,
+    by: str | None = None,
+) -> list[Evaluation]:
+    fetchers = [scorer.fetcher(frame, spec) for scorer, spec in zip(scorers, specs, strict=True)]
+    readers: list[tuple[Spec, tuple[str, ...]]] = [(spec, ("label",)) for spec in specs]
+    for role, name in (("gaussian", weight), ("categorical", by)):  # these may be features too, so are read apart
+        if name:
+            derived = [one for one in specs[0].derive if one.partition("=")[0].casefold() == name.casefold()]
+            readers.append((Spec(label=f"not {name}", derive=derived and specs[0].derive, **{role: [name]}), ()))
+
+    def start() -> list[Evaluation]:
+        return [Evaluation(positive, weight, by) for positive in positives]
+
+    def summarise(views: Views) -> list[Evaluation]:
+        models, evaluations = [fetch() for fetch in fetchers], start()
+        for view in views:
+            extra = {table.column_names[0]: table[0] for table in view[len(models) :]}
+            for evaluation, model, table in zip(evaluations, models, view, strict=False):
+                evaluation.add(pa.table(extra | dict(zip(table.column_names, table.columns, strict=True))), model)
+        return evaluations
+
+    return _reduce(frame, readers, summarise, start(), lambda *both: list(map(operator.add, *both)))
 
 
 def _reduce(
-    scorer: Scorer, frame: DataFrame, spec: Spec, summarise: Callable[..., Any], zero: Any, add: Callable[..., Any]
+    frame: DataFrame,
+    readers: Sequence[tuple[Spec, tuple[str, ...]]],
+    summarise: Callable[[Views], Any],
+    zero: Any,
+    add: Callable[..., Any],
 ) -> Any:
-    inputs, fetch = InputColumns.of(frame, spec, "label"), scorer.fetcher(frame, spec)
-    names, narrow = inputs.names, inputs.select(in_few_partitions(frame))
+    """One scan, in which a column that several readers need crosses into Python once."""
+    first, *others = inputs = [InputColumns.of(frame, spec, *extra) for spec, extra in readers]
+    keys = [[(name, spec.derive) for name in own.names] for (spec, _), own in zip(readers, inputs, strict=True)]
+    more: dict[Any, Column] = {}
+    for own, own_keys in zip(others, keys[1:], strict=True):
+        more |= {key: column for key, column in zip(own_keys, own.columns(), strict=True) if key not in keys[0]}
+    position = {key: index for index, key in enumerate([*keys[0], *more])}
+    layouts = [([position[key] for key in own], [name for name, _ in own]) for own in keys]
+    narrow = first.select(in_few_partitions(frame), *more.values())
+    plain = narrow.columns
+
+    def views(batches: Any) -> Views:
+        for table in tables(batches, plain):
+            yield [table.select(indices).rename_columns(names) for indices, names in layouts]
+
     with input_errors():
-        summaries = compat.items(narrow, lambda batches: [summarise(fetch(), tables(batches, names))])
-        return summaries.treeAggregate(zero, add, add)
+        return compat.items(narrow, lambda batches: [summarise(views(batches))]).treeAggregate(zero, add, add)

@@ -26,12 +26,12 @@ class Output(NamedTuple):
 
 def predicted_label(model: Classifier) -> Output:
     labels = model.classes.to_arrow()
-    return Output(from_arrow_type(labels.type), lambda posterior: labels.take(posterior.predicted))
+    return Output(from_arrow_type(labels.type), lambda posterior: labels.take(_decided(posterior)))
 
 
 def prediction(model: Classifier) -> Output:
-    doubles = model.classes.as_doubles()
-    return Output(T.DoubleType(), lambda posterior: pa.array(doubles.take(posterior.predicted)))
+    doubles = pa.array(model.classes.as_doubles())
+    return Output(T.DoubleType(), lambda posterior: doubles.take(_decided(posterior)))
 
 
 def likeliest(model: Classifier, count: int) -> Output:
@@ -77,6 +77,11 @@ def tally_column_values(tally: Tally | None, rows: int) -> pa.Array:
 
 def total(tallies: Iterable[bytes]) -> Tally:
     return Tally.merge(stats.unpack(bytes(block)) for block in tallies)
+
+
+def _decided(posterior: Posterior) -> pa.Array:
+    """The index of each row's class, or null below the minimum confidence."""
+    return pa.array(posterior.predicted, mask=posterior.abstained)
 
 
 def _even_offsets(matrix: Floats) -> pa.Array:
