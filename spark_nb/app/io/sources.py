@@ -1,7 +1,6 @@
 """Opens an input: plain files, a Delta or Iceberg folder, or a catalog table, each at one fixed version."""
 
 import posixpath
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,24 +9,18 @@ from urllib.parse import unquote
 from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql import types as T
 
 from spark_nb.app.io import catalog
 from spark_nb.app.io.formats import format_of
-from spark_nb.app.io.formats.csv_options import CsvOptions
-from spark_nb.app.io.formats.read import LISTING_COLUMNS, read_csv, read_json, read_parquet
+from spark_nb.app.io.formats.files import read_files
 from spark_nb.app.io.partitions import PartitionSpec
 from spark_nb.app.io.paths import TABLE, Location
 from spark_nb.app.run import Run
 from spark_nb.errors import InputError, NoRows
 from spark_nb.spark.errors import first_line
-from spark_nb.spark.hadoop_fs import executors_reach, literal
 from spark_nb.spark.schema import quoted
 from spark_nb.store import output_commit
-from spark_nb.store.filesystem import LocalFiles
 
-# Spark's own defaults let one file decide the schema, and a cluster's may drop unreadable files in silence.
-_SAFE_OPTIONS = {"mergeSchema": "true", "ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}
 _TIME_TRAVEL = {"versionasof", "timestampasof", "snapshot-id", "as-of-timestamp", "branch", "tag"}
 _FOLDERS_CHECKED = 20
 
@@ -91,33 +84,14 @@ def _path(run: Run, name: str, roles: Mapping[str, str], partition: Mapping[str,
         raise InputError(f"{name} is not a table in {kind} format; check the path, or drop --format")
     if output_commit.is_interrupted(location.files, location.path):
         raise InputError(f"a run was killed while it replaced {name}; run that command again first")
-    pattern, text = uri if location.is_glob else literal(uri), kind in ("csv", "tsv")
-    dialect = CsvOptions.of(options, tabs=kind == "tsv") if text else None
-    reader = (
-        spark.read.format("binaryFile" if text else kind).options(**_SAFE_OPTIONS).options(**{} if text else options)
-    )
 
-    def load() -> DataFrame:
-        if kind == "parquet":
-            return read_parquet(spark, reader, pattern, location)
-        return read_json(spark, reader, pattern, roles) if kind == "json" else reader.load(pattern)
+    def check_files(files: list[str]) -> None:
+        folders = sorted(set(map(posixpath.dirname, files)))
+        for folder in folders[:: 1 + len(folders) // _FOLDERS_CHECKED]:  # a glob or a parent can reach into a table
+            if (inner := run.locate(folder)) != location and (lake := inner.lake_table()):
+                raise _inside_table(name, *lake)
 
-    frame = load()
-    folders = _folders(frame)
-    for folder in folders[:: 1 + len(folders) // _FOLDERS_CHECKED]:  # a glob or a parent can reach into a table
-        if (inner := run.locate(folder)) != location and (lake := inner.lake_table()):
-            raise _inside_table(name, *lake)
-    if padded := _padded_partitions(frame.schema, folders):
-        raw = reader.load(pattern).schema
-        reader.schema(T.StructType([T.StructField(c.name, T.StringType()) if c.name in padded else c for c in raw]))
-        frame = load()
-    if dialect:
-        keys = {column.casefold() for column in frame.columns if column not in LISTING_COLUMNS}
-        part = PartitionSpec.of(frame, {key: value for key, value in partition.items() if key.casefold() in keys})
-        chosen = frame if frame.where(part.condition).select("path").isEmpty() else frame.where(part.condition)
-        by_path = isinstance(location.files, LocalFiles) and executors_reach(spark, location.files)
-        frame = read_csv(chosen, dialect, {c: role for c, role in roles.items() if c.casefold() not in keys}, by_path)
-    return Source(frame, {"format": kind}, [location.path])
+    return Source(read_files(run, name, kind, roles, partition, check_files), {"format": kind}, [location.path])
 
 
 def _check_lake_root(spark: SparkSession, location: Location, kind: str, root: str) -> str:
@@ -158,9 +132,3 @@ def _pinned(
 
 def _folders(frame: DataFrame) -> list[str]:
     return sorted({unquote(posixpath.dirname(file)) for file in frame.inputFiles()})
-
-
-def _padded_partitions(schema: T.StructType, folders: list[str]) -> set[str]:
-    """Spark reads the folder zip=007 as the number 7. Such a column is kept as text."""
-    padded = {unquote(name) for folder in folders for name in re.findall(r"/([^/=]+)=0\d+(?=/|$)", folder)}
-    return {column.name for column in schema if column.name in padded and isinstance(column.dataType, T.NumericType)}
