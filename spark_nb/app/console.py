@@ -1,6 +1,5 @@
 """What a person sees: live progress and tables at a terminal, and plain lines under a scheduler."""
 
-import re
 import sys
 import threading
 import time
@@ -10,9 +9,9 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any, TextIO
 
+from spark_nb.core.inspection.wording import printable as printable
 from spark_nb.core.model.metadata import ModelWarning
 
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _SKIPPED = {
     "rows_without_label": "rows without a label",
     "rows_with_zero_weight": "rows of weight 0",
@@ -22,11 +21,6 @@ _SKIPPED = {
     "unseen_categories": "unseen categories",
     "invalid_utf8_rows": "rows with invalid UTF-8",
 }
-
-
-def printable(value: object) -> str:
-    """Text in which no character can steer the terminal or forge a log line."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(value))
 
 
 def log(message: str) -> None:

@@ -19,5 +19,6 @@ _NAMES = (
     "sample",
     "suggest",
     "rollback",
+    "export",
 )
 COMMANDS = {name: import_module(f"{__name__}.{name}") for name in _NAMES}
