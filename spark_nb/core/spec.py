@@ -86,7 +86,8 @@ class Spec:
     )  # fmt: skip
     thresholds: tuple[float, ...] | dict[str, float] | None = _setting(
         None, "thresholds", types.THRESHOLDS, Role.DECISION,
-        "predict the class with the largest probability / threshold", per_run=True,
+        "predict the class with the largest probability / threshold; of two classes, one threshold is the "
+        "probability from which that class is predicted", per_run=True,
     )  # fmt: skip
     min_confidence: float | None = _setting(
         None, "minConfidence", types.PROBABILITY, Role.DECISION, "predict no label below this probability",
@@ -100,9 +101,13 @@ class Spec:
         False, "tune", types.BOOLEAN, Role.TUNING, "choose the settings that were not given, and calibrate"
     )
     tune_metric: str = _setting(
-        "accuracy", "tuneMetric", choice("accuracy", "macro_f1", "log_loss"), Role.TUNING, "what tuning optimises"
-    )
+        "accuracy", "tuneMetric", choice("accuracy", "macro_f1", "log_loss", "roc_auc", "average_precision"),
+        Role.TUNING, "what tuning optimises",
+    )  # fmt: skip
     calibrate: bool = _setting(False, "calibrate", types.BOOLEAN, Role.TUNING, "fit the probabilities to held-out rows")
+    fold_col: str | None = _setting(
+        None, "foldCol", types.COLUMN, Role.TUNING, "rows with the same value here, such as a customer's, share a fold"
+    )
     max_classes: int = _setting(
         10_000, "maxClasses", integer(MOST_CLASSES), Role.LIMIT, "refuse more classes than this"
     )
@@ -141,7 +146,8 @@ class Spec:
 
     @property
     def feature_columns(self) -> tuple[str, ...]:
-        return tuple(column for group in self.groups for column in group.columns)
+        """Each once, although a crossed column can be in several groups."""
+        return tuple(dict.fromkeys(column for group in self.groups for column in group.columns))
 
     @property
     def prunes(self) -> bool:

@@ -14,6 +14,7 @@ from spark_nb.core.families.base import Context
 from spark_nb.core.families.gaussian import overall_variance
 from spark_nb.core.kinds.base import Encoder
 from spark_nb.core.model.calibration import Calibration
+from spark_nb.core.model.decision import DecisionRule
 from spark_nb.core.model.posterior import Posterior
 from spark_nb.core.settings import SETTINGS, Role, named, settings_with
 from spark_nb.core.spec import MB, Spec
@@ -76,7 +77,7 @@ class Classifier:
             scores += self.shift
             if not lengths.all():
                 scores[lengths == 0] = self.log_prior
-        return Posterior(scores, self.log_prior, self.thresholds, lengths)
+        return Posterior(scores, self.log_prior, self.rule, lengths)
 
     def joint_log_likelihood(
         self, cells: Sequence[Iterable[Any]], rows: int, measured: bool = False
@@ -102,7 +103,7 @@ class Classifier:
 
     @np.errstate(divide="ignore")
     def _set_decision(self) -> None:
-        priors, thresholds, count = self.spec.priors, self.spec.thresholds, len(self.classes)
+        priors, count = self.spec.priors, len(self.classes)
         prior = trained = self.class_weights + self.spec.prior_smoothing
         if priors:
             prior = self.classes.arrange(priors, "priors") if isinstance(priors, dict) else np.ones(count)
@@ -111,15 +112,7 @@ class Classifier:
         if self.calibration:  # it was fitted under the training prior, so another prior reweights its posterior
             self.joint_prior = np.log(trained / trained.sum())
             self.shift = self.calibration.offsets_of(self.classes.texts) + self.log_prior - self.joint_prior
-        self.thresholds: Floats | None = None
-        if isinstance(thresholds, dict):
-            self.thresholds = self.classes.arrange(thresholds, "thresholds")
-        elif thresholds is not None:
-            if len(thresholds) != count:
-                raise InputError(
-                    f"{named('thresholds')} has {len(thresholds)} values for {count} classes; give one for each"
-                )
-            self.thresholds = np.array(thresholds)
+        self.rule = DecisionRule.of(self.spec, self.classes)
 
 
 def contexts(spec: Spec, summary: SufficientStats) -> Iterator[tuple[Any, Context]]:
