@@ -3,10 +3,13 @@
 import json
 import time
 from argparse import Namespace
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, ExitStack
 from typing import TYPE_CHECKING, Any
 
 from spark_nb.app import console, session
+from spark_nb.app.io.driver_disk import check_outlives_driver
+from spark_nb.app.io.file_outputs import RUN_REPORT, FileKind, check_file_output
 from spark_nb.app.io.paths import TABLE, Location, check_apart
 from spark_nb.app.redaction import Secrets, check_uri
 from spark_nb.core.settings import flag
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 
 _READ = ("input", "examples", "validate_on")
 _PATHS = (*_READ, "from", "model", "output", "report")
+_MODEL_WRITERS = ("train", "update", "merge", "revise", "rollback", "promote", "prune")
 
 
 class Run(ExitStack):
@@ -27,7 +31,7 @@ class Run(ExitStack):
         self.args, self._secrets, self.hide = args, secrets, secrets.hide
         self._started = time.monotonic()
         self._spark: SparkSession | None = None
-        self._places: dict[str, Location] = {}
+        self._locations: dict[str, Location] = {}
         self._paths = [
             (name, path)
             for name in _PATHS
@@ -39,19 +43,43 @@ class Run(ExitStack):
             check_uri(path, flag(name))
 
     def check_paths(self) -> None:
-        """Refuse missing inputs and overlapping paths: first those that can be judged without Spark."""
+        """Refuse missing inputs, and writes that would fail or destroy something: first what needs no Spark."""
         paths = [(name, path) for name, path in self._paths if not path.startswith(TABLE)]
-        for known in ([item for item in paths if self.is_local(item[1])], paths):
+        if (self.args.report or "").startswith(TABLE):
+            raise InputError("the run report is a file; give --report a path such as run.json")
+        local = [item for item in paths if self.is_local(item[1])]
+        for known in [local] * (local != paths) + [paths]:
             locations = [(name, self.locate(path)) for name, path in known]
             for name, location in locations:
-                if name in _READ and not location.is_glob and not location.files.exists(location.path):
-                    raise InputError(f"{flag(name)} {location.path} does not exist; check the path")
-                if name == "report" and location.files.is_folder(location.path):
-                    raise InputError(f"--report {location.path} is a folder; name a file")
+                if name in _READ:
+                    _check_exists(flag(name), location)
             for name, location in locations:
                 if name in ("model", "output", "report"):
                     others = {flag(other): to.path for other, to in locations if other not in (name, "from")}
                     check_apart(flag(name), location.path, others)
+                if name == "report":
+                    check_file_output("--report", location, RUN_REPORT, replace=True)
+        if session.submitted() and self.written():
+            self.start_spark()  # only Spark knows the deploy mode that it was submitted in
+        self._check_deploy_mode(self.args.conf)
+
+    def written(self) -> dict[str, Location]:
+        """The paths that this run writes to, by their flags."""
+        names = ("output", "report", *["model"] * (self.args.command in _MODEL_WRITERS))
+        paths = [(name, path) for name, path in self._paths if name in names and not path.startswith(TABLE)]
+        return {flag(name): self.locate(path) for name, path in paths}
+
+    def file_output(self, kind: FileKind) -> Location:
+        """Where to write an --output that is one file, once it is known that nothing else would be replaced."""
+        if self.args.output.startswith(TABLE):
+            raise InputError(f"{kind.name} is a file, not a table; give --output a path")
+        check_file_output("--output", target := self.locate(self.args.output), kind, self.args.overwrite)
+        return target
+
+    def _check_deploy_mode(self, conf: Mapping[str, str]) -> None:
+        for option, (files, path) in self.written().items():
+            if isinstance(files, LocalFiles):
+                check_outlives_driver(option, path, conf)
 
     @property
     def spark(self) -> "SparkSession":
@@ -68,8 +96,9 @@ class Run(ExitStack):
             from spark_nb.spark import compat
             from spark_nb.spark.errors import input_errors
 
-            self._secrets.learn(compat.settings(self._spark))
+            self._secrets.learn(settings := compat.settings(self._spark))
             self.enter_context(input_errors())
+            self._check_deploy_mode(dict(settings) | args.conf)
         return self._spark
 
     def is_local(self, path: str) -> bool:
@@ -78,15 +107,15 @@ class Run(ExitStack):
         return scheme_of(path) == "file" or (bare and session.bare_paths_are_local(self.args.conf))
 
     def locate(self, path: str) -> Location:
-        if path not in self._places:
+        if path not in self._locations:
             if self.is_local(path):
-                self._places[path] = Location(LocalFiles(), local_path(path))
+                self._locations[path] = Location(LocalFiles(), local_path(path))
             else:
                 spark = self.spark
                 from spark_nb.spark.hadoop_fs import resolve
 
-                self._places[path] = Location(*resolve(spark, path))
-        return self._places[path]
+                self._locations[path] = Location(*resolve(spark, path))
+        return self._locations[path]
 
     def store(self, path: str | None = None) -> Store:
         path = path or self.args.model
@@ -111,3 +140,11 @@ class Run(ExitStack):
             files, path = self.locate(self.args.report)
             files.write(path, json.dumps(facts, indent=2, ensure_ascii=False).encode() + b"\n")
         return facts
+
+
+def _check_exists(option: str, location: Location) -> None:
+    try:
+        if not location.is_glob and not location.files.exists(location.path):
+            raise InputError(f"{option} {location.path} does not exist; check the path")
+    except PermissionError as error:
+        raise InputError(f"{option} {location.path} cannot be read: {error.strerror}; check the credentials") from None

@@ -2,20 +2,28 @@
 
 import ctypes
 import errno
-import fcntl
 import os
 import secrets
 import shutil
+import socket
+import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Protocol
+from typing import BinaryIO, Protocol
 from urllib.parse import urlsplit
 
 from spark_nb.errors import InputError
+from spark_nb.store.lock import locked
+
+LEASE_SECONDS = 24 * 3600  # where nothing tells whether a writer lives, its draft is spared this long
+_UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
 
 
 class Files(Protocol):
+    """Any method raises PermissionError where access is denied."""
+
     def for_spark(self, path: str) -> str:
         """The path as Spark's writers take it."""
 
@@ -28,6 +36,15 @@ class Files(Protocol):
 
     def read(self, path: str) -> bytes:
         """Raises FileNotFoundError for a file that does not exist."""
+
+    def open(self, path: str) -> BinaryIO:
+        """Like `read`, for reading only a part of a large file."""
+
+    def modified(self, folder: str) -> dict[str, float]:
+        """When each entry of a folder was last written, in seconds since 1970 by the storage's own clock."""
+
+    def check_writable(self, path: str) -> None:
+        """Raise OSError if `write` would fail. Any file at that path stays as it is."""
 
     def write(self, path: str, data: bytes) -> None:
         """Create or replace a file, and any folders above it. No reader sees a part of it."""
@@ -55,7 +72,8 @@ class Files(Protocol):
 
 def scheme_of(path: str) -> str:
     head, colon, rest = path.partition(":")
-    return head.lower() if colon and rest.startswith("/") and head.replace("-", "").isalnum() else ""
+    is_scheme = len(head) > 1 and head.replace("-", "").isalnum()  # one letter is a Windows drive
+    return head.lower() if colon and rest.startswith("/") and is_scheme else ""
 
 
 def local_path(path: str | os.PathLike[str]) -> str:
@@ -88,15 +106,41 @@ class LocalFiles:
     def read(self, path: str) -> bytes:
         return Path(path).read_bytes()
 
+    def open(self, path: str) -> BinaryIO:
+        return open(path, "rb")
+
+    def modified(self, folder: str) -> dict[str, float]:
+        times = {}
+        for name in self.names(folder):
+            with suppress(FileNotFoundError):
+                times[name] = os.stat(f"{folder}/{name}").st_mtime
+        return times
+
+    def check_writable(self, path: str) -> None:
+        if Path(path).exists() and not (os.path.isfile(path) and os.access(path, os.W_OK)):
+            raise PermissionError(errno.EACCES, "it is read-only, or not a regular file", path)
+        with tempfile.NamedTemporaryFile(prefix=".", dir=next(filter(Path.exists, Path(path).parents))):
+            pass
+
     def write(self, path: str, data: bytes) -> None:
         with _draft(path, data) as draft:
             os.replace(draft, path)
 
     def create(self, path: str, data: bytes) -> bool:
-        with _draft(path, data) as draft, suppress(FileExistsError):
-            os.link(draft, path)
-            return True
-        return False
+        with _draft(path, data) as draft:
+            try:
+                os.link(draft, path)
+                return True
+            except FileExistsError:
+                return False
+            except OSError as error:  # a mounted bucket has no hard links, and each kind says so in its own way
+                if error.errno not in (*_UNSUPPORTED, errno.EPERM, errno.EACCES, errno.EMLINK, errno.EXDEV):
+                    raise
+            with locked(self, os.path.dirname(path), lambda lock: _touch(Path(lock))) as check_held:
+                if free := not self.exists(path):
+                    check_held()
+                    os.rename(draft, path)
+                return free
 
     def delete(self, path: str) -> None:
         # A folder is renamed first, so that no other process can pick it up half deleted.
@@ -129,16 +173,16 @@ class LocalFiles:
         old, new = os.fsencode(target), os.fsencode(source)
         if libc.renameat2(at_working_folder, new, at_working_folder, old, exchange) == 0:
             return True
-        if (code := ctypes.get_errno()) in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):
+        if (code := ctypes.get_errno()) in _UNSUPPORTED:
             return False
         raise OSError(code, os.strerror(code), target)
 
     @contextmanager
     def lease(self, marker: str) -> Iterator[None]:
         while True:  # until it is locked the draft passes for an expired marker, which anyone may remove
-            with _draft(marker, b"", Path(marker).suffix) as draft, ExitStack() as stack:
+            with _draft(marker, socket.gethostname().encode(), Path(marker).suffix) as draft, ExitStack() as stack:
                 try:
-                    fcntl.flock(stack.enter_context(open(draft, "r+b")), fcntl.LOCK_EX)  # held until the process ends
+                    _flock(stack.enter_context(open(draft, "r+b")), wait=True)  # held until the process ends
                     os.rename(draft, marker)
                 except FileNotFoundError:
                     continue
@@ -147,9 +191,29 @@ class LocalFiles:
 
     def expired(self, marker: str) -> bool:
         with suppress(OSError), open(marker, "r+b") as file:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            return True
+            # A mounted bucket keeps its locks on each machine, so they tell nothing of another machine's writer.
+            if _flock(file, wait=False) and file.read() in (b"", socket.gethostname().encode()):
+                return True
+            return time.time() - os.stat(marker).st_mtime > LEASE_SECONDS
         return False
+
+
+def _flock(file: BinaryIO, wait: bool) -> bool:
+    """Lock a file. False if the platform or the mount has no locks, and BlockingIOError if another has this one."""
+    try:
+        import fcntl  # Windows lacks it
+
+        fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+    except BlockingIOError:
+        raise
+    except (ImportError, OSError):
+        return False
+    return True
+
+
+def _touch(path: Path) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.touch()
 
 
 def _flush(path: str | Path) -> None:

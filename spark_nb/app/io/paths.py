@@ -1,15 +1,20 @@
 """Paths on some file system: whether two overlap, and whether one belongs to a lake table."""
 
+import os
+import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import NamedTuple
 
 from spark_nb.errors import InputError
-from spark_nb.store.filesystem import Files
+from spark_nb.store.filesystem import Files, local_path, scheme_of
 from spark_nb.store.output_commit import parents
 
 TABLE = "table:"
+_SAME_STORAGE = {"s3a": "s3", "s3n": "s3", "abfss": "abfs", "wasbs": "wasb"}
 
 
 class Location(NamedTuple):
@@ -34,30 +39,56 @@ class Location(NamedTuple):
     def lake_table(self) -> tuple[str, str] | None:
         """The format and the root of the table that this path is, or lies in."""
         for folder in (self.path, *parents(self.path)):
-            for kind, marker in (("delta", "_delta_log"), ("hudi", ".hoodie")):
-                if self.files.exists(f"{folder}/{marker}"):
-                    return kind, folder
-            if any(
-                ".metadata.json" in name for name in self.files.names(f"{folder}/metadata") if name[0] in "v0123456789"
-            ):
-                return "iceberg", folder
+            with suppress(PermissionError):  # credentials may cover only a prefix
+                for kind, marker in (("delta", "_delta_log"), ("hudi", ".hoodie")):
+                    if self.files.exists(f"{folder}/{marker}"):
+                        return kind, folder
+                if any(re.match(r"[v\d].*\.metadata\.json", name) for name in self.files.names(f"{folder}/metadata")):
+                    return "iceberg", folder
         return None
+
+
+def real_paths(uris: Iterable[str]) -> Iterator[str]:
+    """Each URI in the form of a `Location`'s path, with local links resolved. No remote storage is asked."""
+    real_folder = cache(local_path)
+    for uri in uris:
+        if scheme_of(uri) in ("", "file"):
+            folder, name = posixpath.split(uri.rstrip("/"))
+            path = posixpath.join(real_folder(folder if scheme_of(folder) or not scheme_of(uri) else "/"), name)
+            yield os.path.realpath(path) if os.path.islink(path) else path
+        else:
+            yield uri.rstrip("/")
 
 
 def overlap(written: str, other: str) -> bool:
     """Whether one path is the other or lies in it. `other` may be a glob."""
-    pairs = zip(written.rstrip("/").split("/"), other.rstrip("/").split("/"), strict=False)
+    pairs = zip(_canonical(written).split("/"), _canonical(other).split("/"), strict=False)
     return all(name == pattern or _matches(name, pattern) for name, pattern in pairs)
+
+
+def lies_in(path: str, folder: str) -> bool:
+    return f"{_canonical(path)}/".startswith(f"{_canonical(folder)}/")
+
+
+def _canonical(path: str) -> str:
+    """One spelling for the URIs that name one place, such as s3://b/x and s3a://b/x."""
+    scheme, separator, rest = path.rstrip("/").partition("://")
+    if not separator:
+        return scheme
+    authority, slash, rest = rest.partition("/")
+    return (
+        f"{_SAME_STORAGE.get(scheme.lower(), scheme.lower())}://{authority.lower().removesuffix(':8020')}{slash}{rest}"
+    )
 
 
 def _matches(name: str, pattern: str) -> bool:
     if choice := re.search(r"\{([^{}]*)\}", pattern):
         before, after = pattern[: choice.start()], pattern[choice.end() :]
         return any(_matches(name, before + option + after) for option in choice[1].split(","))
-    return fnmatchcase(name, pattern)
+    return fnmatchcase(name, pattern.replace("[^", "[!"))  # Hadoop negates a set either way
 
 
 def check_apart(option: str, written: str, others: Mapping[str, str]) -> None:
     for name, other in others.items():
         if overlap(written, other):
-            raise InputError(f"{option} {written} overlaps {name} {other}; give it a place of its own")
+            raise InputError(f"{option} {written} overlaps {name} {other}; give it a path of its own")
