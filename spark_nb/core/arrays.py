@@ -7,11 +7,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from spark_nb.core.kernels import PADDING
+
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
-Keys = NDArray[np.uint64]
+_ONES = np.ones(1 << 18)
+_ONES.flags.writeable = False
 
 
 def contiguous(column: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -35,6 +38,27 @@ def bytes_of(strings: pa.Array) -> tuple[Bytes, Ints]:
     _, offsets, data = strings.cast(pa.large_binary()).buffers()
     bounds = np.frombuffer(offsets, np.int64)[strings.offset : strings.offset + len(strings) + 1]
     return np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
+
+
+def padded(data: Bytes) -> Bytes:
+    """A copy that the kernels may read past the end of."""
+    copy = np.empty(len(data) + PADDING, np.uint8)
+    copy[: len(data)] = data
+    return copy
+
+
+def at_least(array: NDArray[Any], size: int) -> NDArray[Any]:
+    """The array, or a longer one that starts with its items."""
+    if size <= len(array):
+        return array
+    grown = np.empty(max(size, 2 * len(array)), array.dtype)
+    grown[: len(array)] = array
+    return grown
+
+
+def ones(count: int) -> Floats:
+    """Read-only, and mostly without touching memory."""
+    return _ONES[:count] if count <= len(_ONES) else np.ones(count)
 
 
 def binary_array(data: Bytes, offsets: Ints) -> pa.Array:

@@ -10,8 +10,9 @@ from numpy.testing import assert_allclose
 from spark_nb.core import stats
 from spark_nb.core.aggregation import partition
 from spark_nb.core.aggregation.partition import FLUSH_BYTES
-from spark_nb.core.columns import bands, text
+from spark_nb.core.columns import text
 from spark_nb.core.families import FAMILIES
+from spark_nb.core.kinds import terms
 from spark_nb.core.spec import KINDS, Spec
 from tests.helpers import (
     SETUPS,
@@ -63,7 +64,11 @@ def test_merging_is_associative_and_commutative(setup, seed):
 def test_flushing_and_chunking_change_nothing(setup, weight, monkeypatch):
     table = random_table(1, 200)
     expected = fit(table, weight=weight, **setup).predict_proba(REQUESTS)
-    for module, name, value in [(text, "_CHUNK_BYTES", 50), (bands, "_TERM_BITS", 2), (partition, "MOST_ROWS", 31)]:
+    for module, name, value in [
+        (text, "CHUNK_BYTES", 50),
+        (terms, "BUFFERED_ENTRIES", 8),
+        (partition, "MOST_ROWS", 31),
+    ]:
         monkeypatch.setattr(module, name, value)
     for flush_at in (FLUSH_BYTES, 0):
         monkeypatch.setattr(partition, "FLUSH_BYTES", flush_at)

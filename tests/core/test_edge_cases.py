@@ -208,7 +208,7 @@ def test_bad_input_gets_an_error_that_names_it(rows, settings, message):
         ({"text": "body"}, "a list of strings"),
         ({"smoothing": -1}, "0 or more"),
         ({"smoothing": float("nan")}, "finite"),
-        ({"text": ["t"], "ngrams": 3}, "from 1 to 2"),
+        ({"text": ["t"], "ngrams": 4}, "from 1 to 3"),
         ({"text": ["t"], "token_pattern": "("}, "regular expression"),
         ({"text": ["label"]}, "named twice"),
         ({"text": ["t"], "model_type": "gaussian"}, "only for featuresCol"),

@@ -24,7 +24,7 @@ def score_texts(spark, model, *texts):
 
 def joint_scores(model, rows):
     table = model._state.classifier
-    return table.joint(table.read(rows, Tally()), len(rows))[0]
+    return table.joint_log_likelihood(table.encode(rows, Tally()), len(rows))[0]
 
 
 def test_six_messages_and_underflow(spark):

@@ -10,13 +10,13 @@ from spark_nb.core.aggregation.sufficient_stats import CLASSES, TALLY, Sufficien
 from spark_nb.core.arrays import Floats, Ints, contiguous
 from spark_nb.core.columns.labels import check_class_count, read_labels
 from spark_nb.core.columns.numbers import read_weights
-from spark_nb.core.columns.piles import MOST_ROWS
 from spark_nb.core.families.base import Context
 from spark_nb.core.kinds.base import Labels
 from spark_nb.core.spec import MB, Spec
 from spark_nb.core.stats import Counts, Statistic, Tally
 
-FLUSH_BYTES = 192 * MB  # a partition hands its state on at this size, so a worker's memory has a bound
+MOST_ROWS = 1 << 19  # that are counted at once
+FLUSH_BYTES = 320 * MB  # a partition hands its state on at this size, so a worker's memory has a bound
 
 
 def aggregate_partition(
@@ -68,9 +68,8 @@ class _PartitionState:
         if not len(table):
             return
         columns = dict(zip(table.column_names, map(contiguous, table.columns), strict=True))
-        known = np.pad(self._class_weights, (0, len(self._codes) - len(self._class_weights)))
-        self._class_weights = known + np.bincount(codes, weights, len(known))
         labels = Labels(codes, weights, list(self._codes))
+        self._class_weights = labels.add_weights(self._class_weights)
         for group, accumulator in self._accumulators.items():
             accumulator.add([columns[name] for name in group.columns], labels, self._tally)
 

@@ -12,6 +12,7 @@ from spark_nb.core.columns.categories import categories
 from spark_nb.core.columns.labels import check_class_count, read_labels
 from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Counts, Statistic, Tally
+from spark_nb.core.text.canonical import unify
 
 
 def from_category_counts(tables: Iterable[pa.Table], spec: Spec, forms: list[str]) -> Iterator[tuple[str, Statistic]]:
@@ -36,7 +37,7 @@ def from_category_counts(tables: Iterable[pa.Table], spec: Spec, forms: list[str
             there = terms >= 0
             tally.add("missing_cells", group.columns[0], n[~there].sum())
             tally.add("invalid_utf8_rows", group.columns[0], n[there][invalid[terms[there]]].sum())
-            distinct = texts.dictionary_encode()  # two invalid values can have been repaired to one text
+            distinct = unify(texts).dictionary_encode()  # two values can also have been repaired to one text
             entries = n[there] * 1.0, (distinct.indices.to_numpy()[terms[there]], labels[there])
             cells = csr_matrix(entries, shape=(len(distinct.dictionary), len(classes)))
             filled = _by_class(labels, n * there, classes)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from spark_nb.core import stats
-from spark_nb.core.columns.labels import Classes
+from spark_nb.core.columns.labels import Classes, merge_spellings
 from spark_nb.core.stats import Statistic, Tally
 from spark_nb.core.stats.remainder import Remainder
 
@@ -18,6 +18,14 @@ class SufficientStats:
     label_type: str
     statistics: dict[str, Any]
     remainders: dict[str, Remainder] = field(default_factory=dict)  # only where a model serves known requests
+
+    def __post_init__(self) -> None:
+        """Two spellings of one label, such as "1" and "1.0", may have come from different partitions or days."""
+        labels = self.statistics[CLASSES].classes if CLASSES in self.statistics else ()
+        classes, indices = merge_spellings(labels)
+        if len(classes) < len(labels):
+            for key, statistic in self.statistics.items():
+                self.statistics[key] = statistic.regrouped(classes, indices[statistic.indices_in(labels)])
 
     @classmethod
     def of_parts(cls, label_type: str, parts: Iterable[tuple[str, Statistic]]) -> "SufficientStats":

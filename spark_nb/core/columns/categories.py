@@ -1,4 +1,4 @@
-"""Columns of categories. A category is its value as text, so 7, 7.0 and "7" are one category."""
+"""Columns of categories. A category is its value as text, so 7, 7.0, "7" and "7.0" are one category."""
 
 from collections.abc import Iterator
 
@@ -6,19 +6,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_nb.core.arrays import Flags, Ints, offsets_of
+from spark_nb.core.arrays import Flags, Ints, is_valid, offsets_of
 from spark_nb.core.columns.base import TermIds
 from spark_nb.core.columns.types import is_string
-from spark_nb.core.spec import Spec
 from spark_nb.core.stats.tally import Tally
-from spark_nb.core.text.canonical import DATE, TYPED, canonicalize
+from spark_nb.core.text.canonical import DATE, TYPED, canonicalize, loosen, spell_doubles, unify
 from spark_nb.core.text.tokenizer import repair_utf8
 from spark_nb.core.text.vocabulary import Spans, Vocabulary
 from spark_nb.errors import InputError
 
+_MOST_SIMILAR = 10
+
 
 def categories(column: pa.Array) -> tuple[pa.Array, Ints, Flags]:
-    """Texts for the distinct values, each row's place among them (-1 if missing), and which were repaired."""
+    """Texts for the distinct values, each row's index among them (-1 if missing), and which were repaired."""
     if pa.types.is_null(column.type):
         column = column.cast(pa.string())
     if pa.types.is_floating(column.type):
@@ -40,59 +41,80 @@ def _as_text(values: pa.Array) -> pa.Array:
     if pa.types.is_decimal(dtype):
         plain = (format(value, "f") for value in values.to_pylist())
         return pa.array([text.rstrip("0").rstrip(".") if "." in text else text for text in plain], pa.string())
-    if pa.types.is_floating(dtype):
-        numbers = values.to_numpy()
-        is_whole = (numbers == np.floor(numbers)) & (np.abs(numbers) < 2.0**63)
-        integers = pa.array(np.where(is_whole, numbers, 0).astype(np.int64))
-        return pc.if_else(is_whole, integers.cast(pa.string()), values.cast(pa.string()))
-    return values.cast(pa.string())
+    return spell_doubles(values) if pa.types.is_floating(dtype) else values.cast(pa.string())
+
+
+class LooseIndex:
+    """Finds, for a value that is not among the known ones, the single known one that it may be a spelling of."""
+
+    def __init__(self, known: pa.Array, typed: bool) -> None:
+        """`typed` says that the known values, or those to be found, came from a column that is not text."""
+        self._typed, self._spellings = typed, Vocabulary()
+        ids = self._spellings.ids(Spans.of(loosen(known, typed)), add=True)
+        self._indices = np.full(self._spellings.size + 1, len(known), np.int32)
+        alone = np.flatnonzero(np.bincount(ids)[ids] == 1)
+        self._indices[ids[alone]] = alone
+
+    def find(self, texts: pa.Array) -> Ints:
+        """The index of each, or the number of known values."""
+        return self._indices.take(self._spellings.ids(Spans.of(loosen(texts, self._typed)), add=False))
+
+
+def similar_values(values: pa.Array) -> list[list[str]]:
+    """Some groups of values that differ only in letter case, stray spaces or full-width forms."""
+    ids = loosen(values).dictionary_encode().indices.to_numpy()
+    groups = np.flatnonzero(np.bincount(ids) > 1)[:_MOST_SIMILAR]
+    return sorted(sorted(values.filter(ids == group).to_pylist()) for group in groups)
 
 
 class CategoryReader:
-    width, form = 0, ""
+    width = 0
 
-    def __init__(self, name: str, spec: Spec) -> None:
-        self._name = name
-        self._terms: pa.Array | None = None
-        self._vocabulary = self._reading = Vocabulary()
-
-    @property
-    def size(self) -> int:
-        return self._vocabulary.index.size
+    def __init__(self, name: str, terms: pa.Array | None = None, form: str = "") -> None:
+        self._name, self._terms, self.form = name, terms, form
+        self.vocabulary = Vocabulary()
+        self._loose: dict[bool, LooseIndex] = {}
+        if terms is not None:
+            self.vocabulary.ids(Spans.of(terms), add=True)
 
     def decode(self, ids: Ints) -> pa.Array:
-        return self._vocabulary.decode(ids)
-
-    def freeze(self, terms: pa.Array) -> Ints:
-        self._reading, self._terms = self._vocabulary.frozen(), terms
-        return self._vocabulary.ids(Spans.of(terms))
+        return self.vocabulary.decode(ids)
 
     def read(self, column: pa.Array, tally: Tally) -> Iterator[TermIds]:
-        texts, codes, invalid = categories(column)
-        if len(texts) and (form := "" if is_string(column.type) else TYPED) != self.form:
-            if self._terms is None:
-                self.form = form
-            else:
-                texts = self._in_model_spelling(texts, self._terms)
-        present = codes >= 0
-        if present.all():
-            rows: Ints = np.arange(len(codes) + 1)
-        else:
-            rows, codes = offsets_of(present), codes[present]
-        tally.add("missing_cells", self._name, len(column) - len(codes))
-        tally.add("invalid_utf8_rows", self._name, invalid.any() and invalid[codes].sum())
-        yield TermIds(rows, self._reading.ids(Spans.of(texts)).take(codes), present)
+        if column.type in (pa.string(), pa.large_string()):
+            present, (texts, invalid) = is_valid(column), repair_utf8(column.drop_null())
+            ids = self._ids(texts, typed=False)
+        else:  # each distinct value is made text once
+            texts, codes, invalid = categories(column)
+            present = codes >= 0
+            ids, invalid = self._ids(texts, not is_string(column.type))[codes[present]], invalid[codes[present]]
+        tally.add("missing_cells", self._name, len(column) - len(ids))
+        tally.add("invalid_utf8_rows", self._name, np.count_nonzero(invalid))
+        yield TermIds(np.arange(len(ids) + 1) if len(ids) == len(column) else offsets_of(present), ids, present)
 
-    def _in_model_spelling(self, texts: pa.Array, terms: pa.Array) -> pa.Array:
-        """One of training and scoring had typed values, and the other has them as text."""
-        if self.form != TYPED:
-            alike = terms.take(pc.index_in(texts, canonicalize(terms)))
-            return pc.if_else(pc.is_in(texts, terms), texts, pc.coalesce(alike, texts))
-        texts = canonicalize(texts)
+    def _ids(self, texts: pa.Array, typed: bool) -> Ints:
+        ids = self.vocabulary.ids(Spans.of(texts), add=self._terms is None)
+        if self._terms is None:
+            self.form = TYPED if typed and len(texts) else self.form
+        elif len(unknown := np.flatnonzero(ids == len(self._terms))):
+            distinct = texts.take(unknown).dictionary_encode()
+            ids[unknown] = self._respelled_ids(distinct.dictionary, self._terms, typed).take(
+                distinct.indices.to_numpy()
+            )
+        return ids
+
+    def _respelled_ids(self, texts: pa.Array, terms: pa.Array, typed: bool) -> Ints:
+        if self.form == TYPED and not typed:
+            self._check_dates(canonicalize(pc.utf8_trim_whitespace(texts)), terms)
+        if (typed := typed or self.form == TYPED) not in self._loose:
+            self._loose[typed] = LooseIndex(terms, typed)
+        ids = self.vocabulary.ids(Spans.of(unify(texts)), add=False)
+        return np.where(ids < len(terms), ids, self._loose[typed].find(texts))
+
+    def _check_dates(self, texts: pa.Array, terms: pa.Array) -> None:
         dates = len(terms) and pc.match_substring_regex(terms[:1], DATE)[0].as_py()
         if dates and len(others := texts.filter(pc.invert(pc.match_substring_regex(texts, DATE + "|^$")))):
             raise InputError(
                 f"column {self._name!r} held dates in training, and now holds {others[0].as_py()!r}; "
                 "write dates as 2026-01-31"
             )
-        return texts

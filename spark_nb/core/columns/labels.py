@@ -1,17 +1,17 @@
 """Labels travel as text, so that statistics merge whatever their type, and get the type back at the end."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from spark_nb.core.arrays import Floats, Ints
-from spark_nb.core.columns.categories import categories
+from spark_nb.core.columns.categories import LooseIndex, categories
 from spark_nb.core.columns.types import is_string
 from spark_nb.core.settings import named
 from spark_nb.core.spec import Spec
-from spark_nb.core.text.canonical import canonicalize
+from spark_nb.core.text.canonical import unify
 from spark_nb.errors import InputError, nearest
 
 LABEL_TYPES = {
@@ -41,17 +41,37 @@ def read_labels(column: pa.Array, name: str) -> tuple[list[str], Ints]:
         if unfit.any():
             raise InputError(str(values[unfit][0]).join(unfit_label(name)))
     texts, codes, _ = categories(column)
-    return texts.to_pylist(), codes
+    labels = texts.to_pylist()
+    if pa.types.is_decimal(column.type) and (
+        odd := [text for text in labels if "." in text or abs(int(text)) >= 2**63]
+    ):
+        raise InputError(f"label column {name!r} holds {odd[0]}, which is no 64-bit whole number; cast it to string")
+    if not is_string(column.type) or len(distinct := (merged := merge_spellings(labels))[0]) == len(labels):
+        return labels, codes
+    return distinct, np.append(merged[1], -1)[codes]
+
+
+def merge_spellings(labels: Sequence[str]) -> tuple[list[str], Ints]:
+    """The distinct labels, where "1" and "1.0" or "True" and "true" are one, and the index of each among them.
+
+    A label keeps its spelling if it has only one. Of several, the choice does not depend on their order.
+    """
+    values = unify(pa.array(labels, pa.string())).to_pylist()
+    chosen: dict[str, str] = {}
+    for value, label in zip(values, labels, strict=True):
+        chosen[value] = min(chosen.get(value, label), label, key=lambda text: (text != value, text))
+    indices = {value: index for index, value in enumerate(chosen)}
+    return list(chosen.values()), np.array([indices[value] for value in values], np.int64)
 
 
 def read_labels_of(column: pa.Array, name: str, classes: "Classes") -> tuple[list[str], Ints]:
-    """As `read_labels`, in the spelling of `classes` where only one of the two is typed."""
+    """As `read_labels`. A label that `classes` lacks, but that is a spelling of just one of them, becomes that one."""
     labels, codes = read_labels(column, name)
-    if is_string(column.type) == (classes.type_name == "string"):
-        return labels, codes
-    theirs, ours = (canonicalize(pa.array(texts, pa.string())).to_pylist() for texts in (labels, classes.texts))
-    known = dict(zip(ours, classes.texts, strict=True))
-    return [known.get(spelled, label) for spelled, label in zip(theirs, labels, strict=True)], codes
+    if (indices := classes.indices_of(labels)).min(initial=0) < 0:
+        typed = not is_string(column.type) or classes.type_name != "string"
+        loose = LooseIndex(pa.array(classes.texts, pa.string()), typed).find(pa.array(labels, pa.string()))
+        indices = np.where(indices < 0, loose, indices)
+    return [classes.texts[k] if k < len(classes) else label for k, label in zip(indices, labels, strict=True)], codes
 
 
 def check_class_count(count: int, spec: Spec) -> None:
@@ -88,12 +108,18 @@ class Classes:
         try:
             return self._places[self._value(str(label))]
         except (KeyError, ValueError):
+            if (index := int(self.indices_of([str(label)])[0])) >= 0:
+                return index
             raise InputError(f"{option} names the unknown label {label!r}; {nearest(str(label), self.texts)}") from None
 
     def indices_of(self, texts: Iterable[str]) -> Ints:
         """The class of each label, or -1."""
+        labels = list(texts)
         known = {text: index for index, text in enumerate(self.texts)}
-        return np.array([known.get(text, -1) for text in texts], np.int64)
+        if not known.keys() >= set(labels):
+            values = unify(pa.array([*known, *labels], pa.string())).to_pylist()
+            known, labels = dict(zip(values, known.values(), strict=False)), values[len(known) :]
+        return np.array([known.get(label, -1) for label in labels], np.int64)
 
     def positive(self, label: object | None) -> int:
         """Of two classes, the one that a user names, or else the second."""

@@ -9,6 +9,8 @@ from spark_nb.core.arrays import Floats
 from spark_nb.core.stats.tally import Tally
 from spark_nb.errors import InputError
 
+LARGEST_AMOUNT = 1e100
+
 
 def doubles(column: pa.Array) -> Floats:
     """The values as float64, with NaN for null."""
@@ -33,6 +35,7 @@ def read_numbers(columns: Sequence[pa.Array], names: Sequence[str], tally: Tally
 
 
 def check_counts(values: Floats, name: str) -> None:
+    _check_not_huge(values, f"column {name!r} holds the count")
     if (negative := values < 0).any():
         raise InputError(
             f"column {name!r} holds the negative count {values[negative][0]:g}; "
@@ -46,4 +49,10 @@ def read_weights(column: pa.Array, name: str) -> Floats:
         first = weights[bad][0]
         fault = f"the negative weight {first:g}" if -np.inf < first < 0 else "a missing or infinite weight"
         raise InputError(f"weight column {name!r} holds {fault}; give every labelled row a weight of 0 or more")
+    _check_not_huge(weights, f"weight column {name!r} holds the weight")
     return weights
+
+
+def _check_not_huge(values: Floats, what: str) -> None:
+    if (largest := np.fmax.reduce(values, initial=0)) > LARGEST_AMOUNT:
+        raise InputError(f"{what} {largest:g}, and past {LARGEST_AMOUNT:g} its sums could overflow; rescale it")

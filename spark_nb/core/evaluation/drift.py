@@ -15,21 +15,23 @@ from spark_nb.core.stats import Tally
 
 
 def tally_cells(table: pa.Table, model: Classifier, tally: Tally) -> None:
-    for group in model.spec.groups:
-        for name in group.columns:
-            column = contiguous(table[name])
-            if group.kind.numeric or pa.types.is_floating(column.type):
-                values = doubles(column)
-                values = values[np.isfinite(values)]
-                tally.add("filled_rows", name, len(values))
-                tally.add("sum", name, values.sum())
-            else:
-                tally.add("filled_rows", name, len(column) - column.null_count)
+    for name, kind in {name: group.kind for group in model.spec.groups for name in group.columns}.items():
+        column = contiguous(table[name])
+        if kind.numeric or pa.types.is_floating(column.type):
+            values = doubles(column)
+            finite = np.isfinite(values)
+            tally.add("filled_rows", name, np.count_nonzero(finite))
+            with np.errstate(over="ignore", invalid="ignore"):
+                tally.add("sum", name, values.sum() if finite.all() else values[finite].sum())
+        else:
+            tally.add("filled_rows", name, len(column) - column.null_count)
 
 
 def tally_predictions(posterior: Posterior, tally: Tally) -> None:
     for index, count in zip(*np.unique(posterior.predicted, return_counts=True), strict=True):
         tally.add("predicted", str(index), count)
+    if (abstained := posterior.abstained) is not None:
+        tally.add("rows_below_min_confidence", "", abstained.sum())
 
 
 def drift_report(state: ModelState, tally: Tally) -> dict[str, Any]:

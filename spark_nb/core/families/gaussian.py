@@ -10,6 +10,7 @@ from spark_nb.core.families.base import Context, SparseRows
 from spark_nb.core.stats.moments import Moments, ratio
 from spark_nb.errors import InputError
 
+_ROUNDING = 2.0**-51  # equal values can seem this far apart, relatively, once their means were merged
 _CELLS_AT_ONCE = 1 << 16  # so that the passes for all classes run in the processor's cache
 
 
@@ -63,6 +64,7 @@ def overall_variance(moments: Moments) -> Floats:
     return ratio(squares, weight) * (moments.low < moments.high)
 
 
+@np.errstate(over="ignore")
 def table(moments: Moments, context: Context) -> GaussianTable:
     spec, names = context.spec, context.group.columns
     all_weight, all_mean, all_squares = moments.pooled()
@@ -76,6 +78,11 @@ def table(moments: Moments, context: Context) -> GaussianTable:
         weight = np.where(weight > 1 + 1e-12, weight - 1, weight)
     variance = ratio(np.where(seen, moments.squares, all_squares), weight)[:, used]
     widest = spec.variance_floor == "widest"
+    if not widest:  # a class whose values are all equal would be a spike that outvotes every other column
+        within = ratio(moments.squares.sum(axis=0), all_weight)[used]
+        rounding = (_ROUNDING * moments.mean[:, used]) ** 2
+        constant = seen[:, used] & (variance <= np.maximum(rounding, _ROUNDING * 1e-3 * within))
+        variance = np.where(constant, within, variance)
     variance += spec.var_smoothing * (context.widest_variance if widest else overall_variance(moments)[used])
     # With varSmoothing 0, a class whose values are all equal is a spike, not a division by zero.
     variance = np.maximum(variance, np.finfo(float).tiny)

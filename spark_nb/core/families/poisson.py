@@ -41,4 +41,6 @@ def table(moments: Moments, context: Context) -> PoissonTable:
     all_rows, all_mean, _ = moments.pooled()
     seen = moments.weight > 0  # a class with no value in a column takes the column's overall rate
     rows, mean = np.where(seen, moments.weight, all_rows), np.where(seen, moments.mean, all_mean)
-    return PoissonTable(mean + ratio(np.full(rows.shape, context.spec.smoothing), rows), all_rows > 0)
+    # As a class decays away, α / rows grows without bound. Long before this cap, the class is out of the running.
+    pseudo_rate = ratio(np.full(rows.shape, alpha := context.spec.smoothing), np.maximum(rows, alpha * 1e-200))
+    return PoissonTable(mean + pseudo_rate * (rows > 0), all_rows > 0)

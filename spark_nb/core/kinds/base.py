@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import pyarrow as pa
 
-from spark_nb.core.arrays import Floats, Ints
+from spark_nb.core.arrays import Flags, Floats, Ints
 from spark_nb.core.families.base import Context, Table
 from spark_nb.core.settings import Setting
 from spark_nb.core.spec import KINDS, FeatureGroup, Spec, declare
@@ -23,6 +23,12 @@ class Labels(NamedTuple):
     codes: Ints  # each row's index in `classes`
     weights: Floats | None
     classes: Sequence[str]  # those that the partition has met so far
+
+    def add_weights(self, totals: Floats, rows: Flags | None = None) -> Floats:
+        """`totals` by class, plus the weight of these rows, or of all. There may be more classes by now."""
+        weights = self.weights if rows is None or rows.all() else rows * (1.0 if self.weights is None else self.weights)
+        more = len(self.classes) - len(totals)
+        return np.append(totals, np.zeros(more)) + np.bincount(self.codes, weights, len(self.classes))
 
 
 class Accumulator(Protocol):
@@ -50,6 +56,9 @@ class Encoder(ABC):
     def encode(self, columns: Columns, tally: Tally) -> Iterator[Any]:
         """The cells of consecutive chunks of rows."""
 
+    def check_types(self, dtypes: Sequence[pa.DataType]) -> None:  # noqa: B027
+        """Refuse, before any row is read, columns of types that suit the kind but not this model."""
+
     def encode_row(self, values: Sequence[Any]) -> Any | None:
         """The cells of one row of Python values, without Arrow's fixed costs. None leaves the row to `encode`."""
         return None
@@ -73,6 +82,7 @@ class ColumnKind(ABC):
     takes: str  # the types that it accepts, in words
     numeric = False  # whether a text file's cells are to be read as numbers
     open_vocabulary = False  # whether its statistic is `Counts` of terms that new rows keep bringing
+    pairs = False  # whether its groups are pairs of columns that other groups can have too
     prunable = False  # whether minDF, vocabSize and termWeight apply
 
     @abstractmethod
@@ -97,6 +107,12 @@ class ColumnKind(ABC):
     @abstractmethod
     def present_weight(self, statistic: Any, group: FeatureGroup) -> Floats:
         """For each column, the weight of the training rows in which it was not missing."""
+
+    def check(self, spec: Spec) -> None:  # noqa: B027
+        """Refuse settings that this kind cannot work with."""
+
+    def shards(self, statistic: Any, count: int) -> Iterator[tuple[int, Any]]:
+        return statistic.shards(count)
 
     def is_sharded(self, group: FeatureGroup) -> bool:
         """Whether its statistic can grow so large that several tasks should merge it."""

@@ -3,22 +3,29 @@
 A cell is a document of one term, so this is the multinomial, whose total is then the number of rows.
 """
 
+from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from spark_nb.core.arrays import Ints
+from spark_nb.core.arrays import Ints, ones
 from spark_nb.core.columns.categories import CategoryReader
 from spark_nb.core.families import multinomial
-from spark_nb.core.families.base import Context, Table
-from spark_nb.core.families.discrete import TermSampler
-from spark_nb.core.kinds.base import Columns, Draw
-from spark_nb.core.kinds.terms import TermKind, in_term_order
+from spark_nb.core.families.base import Context, SparseRows, Table
+from spark_nb.core.families.discrete import EncodedTerms, TermSampler
+from spark_nb.core.kernels import PADDING
+from spark_nb.core.kinds.base import Accumulator, Columns, Draw, Encoder
+from spark_nb.core.kinds.terms import TermAccumulator, TermEncoder, TermKind, in_term_order
 from spark_nb.core.setting_types import COLUMNS
 from spark_nb.core.settings import Role, Setting
 from spark_nb.core.spec import FeatureGroup, Spec
 from spark_nb.core.stats import Counts
+from spark_nb.core.text.canonical import unify
+from spark_nb.core.text.vocabulary import Spans
+
+_ONE_ENTRY, _PRESENT = np.array([0, 1]), np.ones(1, bool)
 
 
 class CategoricalKind(TermKind):
@@ -31,8 +38,24 @@ class CategoricalKind(TermKind):
     def groups(self, spec: Spec) -> list[FeatureGroup]:
         return [FeatureGroup(f"category:{name}", self, self.name, (name,)) for name in spec.categorical]
 
-    def reader(self, context: Context) -> CategoryReader:
-        return CategoryReader(context.group.columns[0], context.spec)
+    def reader(self, context: Context, encoder: TermEncoder | None = None) -> CategoryReader:
+        known = (encoder.terms, encoder.form) if encoder else ()
+        return CategoryReader(context.group.columns[0], *known)
+
+    def accumulator(self, context: Context, first_scan: Counts | None) -> Accumulator:
+        return _CategoryAccumulator(self.reader(context), context)
+
+    def is_sharded(self, group: FeatureGroup) -> bool:
+        return True
+
+    def shards(self, statistic: Counts, count: int) -> Iterator[tuple[int, Counts]]:
+        return statistic.shards(count, by_value=True)
+
+    def build(self, statistic: Counts, context: Context) -> tuple[Encoder, Table]:
+        return super().build(statistic.respelled(unify), context)  # release 0.1 stored "1" and "1.0" apart
+
+    def encoder(self, counts: Counts, context: Context, terms: pa.Array) -> Encoder:
+        return CategoryEncoder(counts, context, terms)
 
     def table(self, counts: Counts, context: Context) -> Table:
         return multinomial.table(counts, context)
@@ -41,6 +64,21 @@ class CategoricalKind(TermKind):
         counts = in_term_order(statistic)
         pseudo_counts = np.full(len(counts.classes), context.spec.smoothing)
         return partial(_draw, TermSampler(counts, pseudo_counts, counts.totals, None))
+
+
+class _CategoryAccumulator(TermAccumulator):
+    def result(self, classes: Sequence[str]) -> Counts:
+        return super().result(classes).respelled(unify)
+
+
+class CategoryEncoder(TermEncoder):
+    def encode_row(self, values: Sequence[Any]) -> EncodedTerms | None:
+        """Only a value in the model's own spelling takes this way."""
+        if type(values[0]) not in (str, int) or not (text := str(values[0])).isprintable():
+            return None
+        data = np.frombuffer(text.encode() + bytes(PADDING), np.uint8)
+        ids = self.reader.vocabulary.ids(Spans(data, np.array((0, len(data) - PADDING), np.int32)), add=False)
+        return EncodedTerms(SparseRows(ones(1), ids, _ONE_ENTRY), _PRESENT) if ids[0] < self.size else None
 
 
 def _draw(sampler: TermSampler, classes: Ints, random: np.random.Generator) -> Columns:

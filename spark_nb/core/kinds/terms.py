@@ -1,17 +1,17 @@
 """What the kinds whose statistic is `Counts` share: counting their terms, and finding them in the table."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_nb.core.arrays import Floats, Ints, offsets_of, row_ids, run_lengths, run_starts
+from spark_nb.core.arrays import Floats, Ints, ones
 from spark_nb.core.columns.base import Reader, TermIds
-from spark_nb.core.columns.term_counter import TermCounter
-from spark_nb.core.columns.term_weights import idf, lognorm, unit_length
+from spark_nb.core.columns.term_weights import drop_unknown, idf, lognorm, merge_repeats, tfidf
 from spark_nb.core.families import FAMILIES
 from spark_nb.core.families.base import Context, SparseRows, Table
 from spark_nb.core.families.discrete import EncodedTerms
@@ -21,21 +21,34 @@ from spark_nb.core.stats import Counts, Tally
 from spark_nb.core.stats.counts import by_class, by_term
 from spark_nb.core.stats.moments import ratio
 from spark_nb.core.stats.shards import frequent_first
+from spark_nb.core.stats.term_counter import TermCounter
+
+BUFFERED_ENTRIES = 1 << 23  # shared among a model's columns
 
 
 class TermAccumulator:
-    def __init__(self, reader: Reader, context: Context, term_weight: str = "count") -> None:
-        self._counter = TermCounter(reader, term_weight, 3_900_000 // len(context.spec.groups))
+    def __init__(self, reader: Reader, context: Context, weigh: Callable[[TermIds], TermIds] | None = None) -> None:
+        self._reader, self._weigh = reader, weigh
+        self._counter = TermCounter(BUFFERED_ENTRIES // len(context.spec.groups))
+        self._class_weights: Floats = np.zeros(0)
 
     @property
     def nbytes(self) -> int:
-        return self._counter.nbytes
+        return self._counter.nbytes + self._reader.vocabulary.nbytes
 
     def add(self, columns: Columns, labels: Labels, tally: Tally) -> None:
-        self._counter.add(columns[0], labels.codes, labels.weights, len(labels.classes), tally)
+        start, weights = 0, ones(len(labels.codes)) if labels.weights is None else labels.weights
+        present = []
+        for terms in self._reader.read(columns[0], tally):
+            rows = slice(start, start := start + len(terms.present))
+            indptr, ids, _, amounts = self._weigh(terms) if self._weigh else terms
+            self._counter.add(indptr, ids, amounts, labels.codes[rows], weights[rows], self._reader.vocabulary.size)
+            present.append(terms.present)
+        self._class_weights = labels.add_weights(self._class_weights, np.concatenate(present))
 
     def result(self, classes: Sequence[str]) -> Counts:
-        return self._counter.result(classes)
+        reader = self._reader
+        return self._counter.result(classes, self._class_weights, reader.decode, width=reader.width, form=reader.form)
 
 
 class TermKind(ColumnKind):
@@ -43,7 +56,8 @@ class TermKind(ColumnKind):
     unseen_event: str  # what the run report calls the terms that the table lacks
 
     @abstractmethod
-    def reader(self, context: Context) -> Any: ...
+    def reader(self, context: Context, encoder: "TermEncoder | None" = None) -> Any:
+        """A `Reader` for training, or with `encoder`, one that knows its terms."""
 
     def table(self, counts: Counts, context: Context) -> Any:
         return FAMILIES[context.group.family].table(counts, context)
@@ -81,57 +95,45 @@ class TermEncoder(Encoder):
     def __init__(self, counts: Counts, context: Context, terms: pa.Array) -> None:
         """`terms` are those of the table, in its order."""
         super().__init__(context)
+        self._kind: Any = context.group.kind
         self.terms, self.size, self.width, self.form, self._idf = terms, len(terms), counts.width, counts.form, None
         if context.term_weight == "tfidf":
-            self._idf = np.append(idf(by_term(counts.documents), counts.class_weights.sum()), 0)
-        self._index: tuple[Any, Ints] | None = None
+            self._idf = idf(by_term(counts.documents), counts.class_weights.sum())
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_index": None}  # quicker to build in each worker than to send
+        return {name: value for name, value in vars(self).items() if name != "reader"}
+
+    @cached_property
+    def reader(self) -> Any:
+        """Each process indexes the terms for itself, which is quicker than sending the index."""
+        return self._kind.reader(self.context, self)
 
     def encode(self, columns: Columns, tally: Tally) -> Iterator[EncodedTerms]:
-        (reader, indices), (name,) = self._indexed(), self.group.columns
-        kind: Any = self.group.kind
-        for found in reader.read(columns[0], tally):
-            terms = indices.take(found.ids, mode="clip")
-            tally.add("terms_read", name, len(terms))
-            tally.add(kind.unseen_event, name, np.count_nonzero(terms == indices[-1]))
-            if self.context.term_weight == "lognorm":  # a length depends on how often each unseen term occurs
-                terms = np.where(terms == indices[-1], found.ids + indices[-1], terms)
-            yield self.weighted(TermIds(found.indptr, terms, found.present))
+        (name,) = self.group.columns
+        for terms in self.reader.read(columns[0], tally):
+            tally.add("terms_read", name, len(terms.ids))
+            tally.add(self._kind.unseen_event, name, np.count_nonzero(terms.ids >= self.size))
+            yield self.weigh(terms)
 
-    def weighted(self, found: TermIds) -> EncodedTerms:
-        """The ids are places in the table. An unseen term's is the one past the last, or under lognorm any higher."""
-        weight, unseen = self.context.term_weight, self.size
-        if weight == "count" and self.group.family != "bernoulli":
-            return EncodedTerms(SparseRows((found.ids != unseen) * 1.0, found.ids, found.indptr), found.present)
-        keys = row_ids(found.indptr) << 32 | found.ids
-        keys.sort()
-        firsts = run_starts(keys)
-        distinct = keys.take(firsts)
-        terms = np.minimum(distinct.astype(np.int32), unseen)
-        amounts: Floats = (terms != unseen).astype(np.float64)
-        if weight == "lognorm":
-            amounts *= lognorm(run_lengths(firsts, len(keys)), distinct >> 32)
-        elif self._idf is not None:
-            amounts = unit_length(run_lengths(firsts, len(keys)) * self._idf.take(terms), distinct >> 32)
-        return EncodedTerms(SparseRows(amounts, terms, firsts.searchsorted(found.indptr)), found.present)
+    def weigh(self, terms: TermIds) -> EncodedTerms:
+        """The known terms, each with the amount that `termWeight` gives it."""
+        weight = self.context.term_weight
+        terms = drop_unknown(lognorm(terms) if weight == "lognorm" else terms, self.size)
+        if self._idf is not None:
+            terms = tfidf(terms, self._idf)
+        elif weight == "binary" or self.group.family == "bernoulli":
+            terms = merge_repeats(terms)._replace(values=None)
+        return EncodedTerms(SparseRows(terms.amounts, terms.ids, terms.indptr), terms.present)
 
     def known_feature_count(self, cells: EncodedTerms) -> Ints:
-        known = np.diff(offsets_of(cells.amounts.values > 0)[cells.amounts.indptr])
+        known = np.diff(cells.amounts.indptr)
         return known + cells.present if self.group.family == "bernoulli" else known
 
     def distinct(self, cells: EncodedTerms) -> EncodedTerms:
-        x = cells.amounts
-        listed = np.flatnonzero((x.features < self.size) & (x.values != 0))
-        keys, values = (row_ids(x.indptr) << 32 | x.features)[listed], x.values[listed]
-        if (values != 1).any():
-            return cells._replace(amounts=SparseRows(values, x.features[listed], np.searchsorted(listed, x.indptr)))
-        keys.sort()
-        firsts = run_starts(keys)
-        indptr = np.searchsorted(firsts, np.searchsorted(listed, x.indptr))
-        counts = np.diff(firsts, append=len(keys)) * 1.0
-        return cells._replace(amounts=SparseRows(counts, keys[firsts].astype(np.int32), indptr))
+        amounts, ids, indptr = cells.amounts
+        listed = drop_unknown(TermIds(indptr, ids, cells.present, amounts), self.size)
+        merged = merge_repeats(listed)
+        return cells._replace(amounts=SparseRows(merged.amounts, merged.ids, merged.indptr))
 
     def feature_names(self, features: Ints) -> tuple[pa.Array, pa.Array]:
         """A feature is a term that is there, or ~ one that is absent."""
@@ -144,18 +146,6 @@ class TermEncoder(Encoder):
     def term_names(self, terms: pa.Array) -> pa.Array:
         """Stored terms as people read them."""
         return terms
-
-    def _indexed(self) -> tuple[Any, Ints]:
-        """A reader that knows the table's terms, and for each of its ids the term's place in the table."""
-        if self._index is None:
-            kind: Any = self.group.kind
-            reader = kind.reader(self.context)
-            reader.form = self.form
-            ids = reader.freeze(self.terms)
-            indices = np.full(reader.size + 1, self.size, np.int32)  # the last serves every larger id too
-            indices[ids] = np.arange(self.size)
-            self._index = reader, indices
-        return self._index
 
 
 def in_term_order(counts: Counts) -> Counts:

@@ -1,25 +1,26 @@
 """A column of Vectors or numeric arrays, as in MLlib. Its slots are counted terms, or Gaussian measurements."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from spark_nb.core.arrays import Floats, Ints, row_ids
+from spark_nb.core.arrays import Floats, Ints, offsets_of, ones, row_ids
 from spark_nb.core.columns.types import is_list, is_number
-from spark_nb.core.columns.vectors import VectorReader
+from spark_nb.core.columns.vectors import VectorReader, dense_chunks, read_vectors
 from spark_nb.core.families import FAMILIES, gaussian
 from spark_nb.core.families.base import Context, SparseRows, Table
 from spark_nb.core.families.discrete import EncodedTerms, TermSampler
-from spark_nb.core.kinds.base import Accumulator, Columns, Draw, Encoder
-from spark_nb.core.kinds.numeric import MomentAccumulator, NumberEncoder
+from spark_nb.core.kinds.base import Accumulator, Columns, Draw, Encoder, Labels
+from spark_nb.core.kinds.numeric import NumberEncoder
 from spark_nb.core.kinds.terms import TermEncoder, TermKind, in_term_order
 from spark_nb.core.setting_types import COLUMN
 from spark_nb.core.settings import Role, Setting
 from spark_nb.core.spec import FeatureGroup, Spec
-from spark_nb.core.stats import Counts, Moments, Tally
+from spark_nb.core.stats import Counts, Moments, Tally, merge
+from spark_nb.core.stats.sparse_moments import sparse_moments
 
 
 class VectorKind(TermKind):
@@ -41,8 +42,9 @@ class VectorKind(TermKind):
     def is_sharded(self, group: FeatureGroup) -> bool:
         return group.family != "gaussian"
 
-    def reader(self, context: Context) -> VectorReader:
-        return VectorReader(context.group.columns[0], context.spec)
+    def reader(self, context: Context, encoder: TermEncoder | None = None) -> VectorReader:
+        known = (encoder.terms, encoder.width) if encoder else ()
+        return VectorReader(context.group.columns[0], *known)
 
     def encoder(self, counts: Counts, context: Context, terms: pa.Array) -> Encoder:
         return SlotEncoder(counts, context, terms)
@@ -55,17 +57,18 @@ class VectorKind(TermKind):
 
 class SlotEncoder(TermEncoder):
     def encode(self, columns: Columns, tally: Tally) -> Iterator[EncodedTerms]:
-        reader, indices = self._indexed()
-        for slots in VectorReader(self.group.columns[0], self.context.spec, self.width).read_slots(columns[0], tally):
-            terms, missing = indices.take(reader.ids(np.maximum(slots.ids, ~slots.ids))), slots.ids < 0
-            assert slots.values is not None
-            gaps = SparseRows(missing * 1.0, terms, slots.indptr) if missing.any() else None
-            yield EncodedTerms(SparseRows(slots.values * bool(self.width), terms, slots.indptr), slots.present, gaps)
+        for indptr, ids, present, values in self.reader.read(columns[0], tally):
+            gaps = None if values.all() else SparseRows((values == 0) * 1.0, ids, indptr)
+            yield EncodedTerms(SparseRows(values if self.width else values * 0, ids, indptr), present, gaps)
+
+    def known_feature_count(self, cells: EncodedTerms) -> Ints:
+        known = np.diff(offsets_of(cells.amounts.values > 0)[cells.amounts.indptr])
+        return known + cells.present if self.group.family == "bernoulli" else known
 
 
 class GaussianVectorKind(VectorKind):
     def accumulator(self, context: Context, first_scan: Any) -> Accumulator:
-        return MomentAccumulator(DenseEncoder(context, 0))
+        return VectorMoments(context.group.columns[0])
 
     def build(self, statistic: Any, context: Context) -> tuple[Encoder, Table]:
         return DenseEncoder(context, statistic.width), gaussian.table(statistic, context)
@@ -80,13 +83,45 @@ class GaussianVectorKind(VectorKind):
         return statistic.width
 
 
+class VectorMoments:
+    """Entries wait until they outnumber the cells of the moments, so the work follows the stored values."""
+
+    nbytes = 0
+
+    def __init__(self, name: str) -> None:
+        self._name, self._width, self._waiting = name, 0, 0
+        self._entries: list[tuple[Ints, Floats, Floats]] = []
+        self._class_weights: Floats = np.zeros(0)
+        self._moments: list[Moments] = []
+
+    def add(self, columns: Columns, labels: Labels, tally: Tally) -> None:
+        (indptr, slots, present, values), self._width = read_vectors(columns[0], self._name, self._width, tally)
+        assert values is not None
+        lengths, weights = np.diff(indptr), ones(len(present)) if labels.weights is None else labels.weights
+        cells = np.repeat(labels.codes * self._width, lengths) + slots
+        self._entries.append((cells, values, np.repeat(weights, lengths)))
+        self._class_weights = labels.add_weights(self._class_weights, present)
+        self._waiting += len(cells)
+        if self._waiting >= len(labels.classes) * self._width:
+            self.result(labels.classes)
+
+    def result(self, classes: Sequence[str]) -> Moments:
+        if self._entries:
+            cells, values, weights = map(np.concatenate, zip(*self._entries, strict=True))
+            latest = sparse_moments(cells, values, weights, self._class_weights, classes, self._width)
+            self._moments, self._entries = [merge([latest, *self._moments])], []
+            self._class_weights, self._waiting = np.zeros(0), 0
+        return self._moments[0]
+
+
 class DenseEncoder(NumberEncoder):
     def __init__(self, context: Context, width: int) -> None:
         super().__init__(context)
-        self.width, self._reader = width, VectorReader(context.group.columns[0], context.spec, width)
+        self.width = width
 
     def encode(self, columns: Columns, tally: Tally) -> Iterator[Floats]:
-        return self._reader.read_dense(columns[0], tally)
+        vectors, _ = read_vectors(columns[0], self.group.columns[0], self.width, tally)
+        return dense_chunks(vectors, self.width) if self.width else iter([np.empty((0, len(columns[0])))])
 
     def encode_row(self, values: Any) -> None:
         return None

@@ -7,8 +7,10 @@ from typing import ClassVar, Self
 import numpy as np
 import pyarrow as pa
 
-from spark_nb.core.arrays import Ints
+from spark_nb.core.arrays import Floats, Ints
 from spark_nb.errors import InputError
+
+_LEAST_WEIGHT = 1e-200
 
 
 class Statistic(ABC):
@@ -56,6 +58,11 @@ class Statistic(ABC):
     def shards(self, count: int) -> Iterator[tuple[int, Self]]:
         """Numbered parts that merge back into this one. A statistic of bounded size stays whole."""
         yield 0, self
+
+
+def decay(weights: Floats, factor: float) -> Floats:
+    """Scaled, but never down to 0: a class that long brings no rows becomes negligible, and stays well defined."""
+    return np.maximum(weights * factor, np.minimum(weights, _LEAST_WEIGHT))
 
 
 def common_width(widths: Iterable[int]) -> int:

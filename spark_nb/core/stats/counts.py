@@ -1,7 +1,7 @@
 """How much of each term each class has seen, and in how many of its rows."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,10 +10,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from spark_nb.core.arrays import Floats, Ints, contiguous
-from spark_nb.core.stats.base import Statistic, common_width
-from spark_nb.core.text.canonical import TYPED, canonicalize
-from spark_nb.core.text.vocabulary import stable_hash
+from spark_nb.core.arrays import Floats, Ints, bytes_of, contiguous, padded
+from spark_nb.core.stats.base import Statistic, common_width, decay
+from spark_nb.core.text.canonical import TOKENS, TYPED, canonicalize
+from spark_nb.errors import InputError
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_PADDING = np.array([(2**64 - 1) >> 8 * n << 8 * n for n in range(9)], np.uint64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,12 +70,11 @@ class Counts(Statistic):
 
     def scaled(self, factor: float) -> "Counts":
         """As if each row had weighed `factor` times as much."""
-        return replace(
-            self, matrix=with_values(self.matrix, self.matrix.data * factor), class_weights=self.class_weights * factor
-        )
+        data = decay(np.ascontiguousarray(self.matrix.data).view(np.float64), factor).view(np.complex128)
+        return replace(self, matrix=with_values(self.matrix, data), class_weights=decay(self.class_weights, factor))
 
     def regrouped(self, classes: Sequence[str], indices: Ints) -> "Counts":
-        """Each class added to the one of `classes` that `places` names, or left out where that is -1."""
+        """Each class added to the one of `classes` that `indices` names, or left out where that is -1."""
         taken = np.flatnonzero(indices >= 0)
         adding = csr_matrix((np.ones(len(taken)), (taken, indices[taken])), shape=(len(indices), len(classes)))
         return replace(
@@ -89,12 +91,17 @@ class Counts(Statistic):
         cells = csr_matrix(parts, shape=(len(self.terms), len(classes)))
         return replace(self, classes=tuple(classes), matrix=cells, class_weights=rows)
 
-    def shards(self, count: int) -> Iterator[tuple[int, "Counts"]]:
-        """Parts that merge back into this one. A term's shard is the same in every process."""
+    def shards(self, count: int, by_value: bool = False) -> Iterator[tuple[int, "Counts"]]:
+        """Parts that merge back into this one. A term's shard is the same in every process.
+
+        With `by_value`, all spellings of a category share a shard, as they may have to be merged.
+        """
         if count == 1 or not len(self.terms):
             yield 0, self
             return
-        shard_of = (stable_hash(self.terms) % np.uint64(count)).astype(np.uint16)
+        shard_of = (stable_hash(canonicalize(self.terms) if by_value else self.terms) % np.uint64(count)).astype(
+            np.uint16
+        )
         order = np.argsort(shard_of, kind="stable")
         for shard, terms in enumerate(np.split(order, np.searchsorted(shard_of[order], range(1, count)))):
             if shard == 0 or len(terms):
@@ -125,8 +132,13 @@ class Counts(Statistic):
     def merge(cls, parts: Sequence["Counts"]) -> "Counts":
         if len(parts) == 1:
             return parts[0]
+        if len({part.form == TOKENS for part in parts if len(part.terms)}) > 1:
+            raise InputError(
+                "a text column is raw text on one side and arrays of tokens on the other, so their terms would not "
+                "match; give it the form that the model was trained on"
+            )
         if any(part.form == TYPED for part in parts):
-            parts = [part if part.form else part._respelled() for part in parts]
+            parts = [part if part.form else part.respelled(canonicalize) for part in parts]
         largest, *others = sorted(parts, key=lambda part: -part.matrix.nnz)
         rest = cls.stack(others)
         classes = sorted({*largest.classes, *rest.classes})
@@ -138,8 +150,11 @@ class Counts(Statistic):
         width, form = common_width([largest.width, rest.width]), max(largest.form, rest.form)
         return cls(encoded.dictionary, tuple(classes), cells, largest.class_weights + rest.class_weights, width, form)
 
-    def _respelled(self) -> "Counts":
-        encoded = canonicalize(self.terms).dictionary_encode()
+    def respelled(self, spell: Callable[[pa.Array], pa.Array]) -> "Counts":
+        """With each term in its new spelling. Those that then agree are added up."""
+        if (terms := spell(self.terms)).equals(self.terms):
+            return self
+        encoded = terms.dictionary_encode()
         cells = scatter_add_rows(self.matrix, encoded.indices.to_numpy(), len(encoded.dictionary))
         return replace(self, terms=encoded.dictionary, matrix=cells)
 
@@ -198,13 +213,29 @@ def pad_csr(matrix: csr_matrix, rows: int, columns: int) -> csr_matrix:
 
 
 def scatter_add_rows(matrix: csr_matrix, indices: Ints, rows: int) -> csr_matrix:
-    """Each row added to the row of the result that `places` names."""
+    """Each row added to the row of the result that `indices` names."""
     sources = np.full(rows, len(indices))
     sources[indices] = np.arange(len(indices))
     if np.count_nonzero(sources < len(indices)) == len(indices):  # no two rows meet, so they only move
         return pad_csr(matrix, len(indices) + 1, matrix.shape[1])[sources]
     ones = np.ones(len(indices), matrix.dtype), (indices, np.arange(len(indices), dtype=np.int32))
     return csr_matrix(ones, shape=(rows, len(indices))) @ matrix
+
+
+def stable_hash(strings: pa.Array) -> NDArray[np.uint64]:
+    """A hash of each string's length and its first, middle and last eight bytes, padded with 0xFF.
+
+    Unlike Python's `hash`, it is the same in every process. Stored shards depend on it, so it never changes.
+    """
+    data, offsets = bytes_of(strings)
+    words: NDArray[np.uint64] = np.ndarray((len(data) + 1,), "<u8", padded(data), strides=(1,))  # they overlap
+    lengths = np.diff(offsets)
+    hashes, beyond, padding = lengths.astype(np.uint64), np.maximum(lengths - 8, 0), _PADDING.take(lengths, mode="clip")
+    for skipped in (0, beyond >> 1, beyond):
+        hashes ^= words[offsets[:-1] + skipped] | padding
+        hashes *= _GOLDEN
+        hashes ^= hashes >> np.uint64(32)
+    return hashes * _GOLDEN >> np.uint64(32)
 
 
 def _narrowed(values: Floats) -> NDArray[Any]:

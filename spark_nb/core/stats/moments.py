@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_nb.core.arrays import Floats, Ints, run_lengths, run_starts
-from spark_nb.core.stats.base import Statistic, common_width
+from spark_nb.core.stats.base import Statistic, common_width, decay
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +62,10 @@ class Moments(Statistic):
 
     def scaled(self, factor: float) -> "Moments":
         """As if each row had weighed `factor` times as much."""
-        return replace(self, weight=self.weight * factor, squares=self.squares * factor)
+        return replace(self, weight=decay(self.weight, factor), squares=self.squares * factor)
 
     def regrouped(self, classes: Sequence[str], indices: Ints) -> "Moments":
-        """Each class added to the one of `classes` that `places` names, or left out where that is -1."""
+        """Each class added to the one of `classes` that `indices` names, or left out where that is -1."""
         total, waiting = self._of_classes((), indices[:0]).aligned(classes), np.flatnonzero(indices >= 0)
         while len(waiting):  # each round takes at most one for each class, and leaves the merging to Chan
             targets, firsts = np.unique(indices[waiting], return_index=True)

@@ -1,26 +1,23 @@
-"""Text to tokens. A token is a span of a buffer until `Vocabulary` turns it into an id."""
+"""Text to tokens. A token is a span of a buffer until a `Vocabulary` turns it into an id."""
 
 import re
-import string
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_nb.core.arrays import Flags, Ints, bytes_of, is_valid, list_parts, offsets_of
-from spark_nb.core.text.normalization import fold
-from spark_nb.core.text.unicode import normalise
+from spark_nb.core import kernels
+from spark_nb.core.arrays import Bytes, Flags, Ints, bytes_of, is_valid, list_parts, offsets_of
+from spark_nb.core.text.normalization import normalize
+from spark_nb.core.text.unicode import LATEST_RULE, fold_case
 from spark_nb.core.text.vocabulary import JOINER, Spans
-
-_WORD_BYTES = {*(string.ascii_letters + string.digits + "_").encode(), *range(0x80, 0x100)}
-_LOWER_OR_BLANK = bytes(byte if byte in _WORD_BYTES else 0 for byte in range(256)).lower()
-_NOTHING, _SPACE = pa.scalar(b"", pa.large_binary()), pa.scalar(b" ", pa.large_binary())
 
 
 class Tokens(NamedTuple):
     spans: Spans
-    indptr: Ints  # row i holds the tokens from rows[i] up to rows[i + 1]
+    indptr: Ints  # row i holds the tokens from indptr[i] up to indptr[i + 1]
+    row_offsets: Ints | None = None  # where each row starts in the buffer, if the tokens still stand in their text
 
 
 def repair_utf8(strings: pa.Array) -> tuple[pa.Array, Flags]:
@@ -36,32 +33,30 @@ def repair_utf8(strings: pa.Array) -> tuple[pa.Array, Flags]:
         return clean, differs.to_numpy(zero_copy_only=False)
 
 
-def split(texts: pa.Array) -> Tokens:
+def split(texts: pa.Array, rule: int = LATEST_RULE) -> Tokens:
     """The default tokens of valid UTF-8. A null text has none."""
-    led_by_space = pc.binary_join_element_wise(_NOTHING, texts.cast(pa.large_binary()), _SPACE, null_handling="replace")
-    data, rows = bytes_of(led_by_space)
-    buffer = b"".join([data.data, b" " * 9])
-    if not buffer.isascii():
-        data, rows = fold(np.frombuffer(buffer, np.uint8), rows)
-        buffer = data.tobytes()
-    data = np.frombuffer(buffer.translate(_LOWER_OR_BLANK), np.uint8)
-    in_word = data != 0
-    edges = np.flatnonzero(in_word[1:] != in_word[:-1])  # positions in data[1:]: a start, an end, a start...
-    starts = edges[::2].copy()
-    return Tokens(Spans(data[1:], starts, edges[1::2] - starts), np.searchsorted(starts, rows))
+    # Arrow lets a null keep bytes in the buffer.
+    return split_bytes(*bytes_of(texts.fill_null("") if texts.null_count else texts), rule)
 
 
-def split_by_pattern(texts: pa.Array, pattern: str) -> Tokens:
+def split_bytes(data: Bytes, offsets: Ints, rule: int) -> Tokens:
+    text, rows = normalize(data, offsets, rule)
+    edges, indptr = np.empty(len(text) + len(rows), np.int32), np.empty(len(rows), np.int64)
+    kernels.tokens.split_tokens(text, rows, edges, indptr)
+    return Tokens(Spans(text, edges[: 2 * indptr[-1]]), indptr, rows)
+
+
+def split_by_pattern(texts: pa.Array, pattern: str, rule: int) -> Tokens:
     """The matches of a user's pattern, or of its one group, in the normalised text. This loops in Python."""
     findall = re.compile(pattern).findall
-    found = [list(filter(None, findall(normalise(text or "")))) for text in texts.to_pylist()]
+    found = [list(filter(None, findall(fold_case(text or "", rule)))) for text in texts.to_pylist()]
     return ready_made(*list_parts(pa.array(found, pa.large_list(pa.large_string()))))
 
 
-def ready_made(tokens: pa.Array, rows: Ints) -> Tokens:
+def ready_made(tokens: pa.Array, indptr: Ints) -> Tokens:
     """Tokens taken as they are, less the nulls."""
     if tokens.null_count:
-        tokens, rows = tokens.drop_null(), offsets_of(is_valid(tokens))[rows]
-    if (bytes_of(tokens)[0] == ord(JOINER)).any():  # keep such a token from passing for a bigram
+        tokens, indptr = tokens.drop_null(), offsets_of(is_valid(tokens))[indptr]
+    if (bytes_of(tokens)[0] == ord(JOINER)).any():  # keep such a token from passing for an n-gram
         tokens = pc.replace_substring(tokens, JOINER, "\N{SYMBOL FOR UNIT SEPARATOR}")
-    return Tokens(Spans.of(tokens), rows)
+    return Tokens(Spans.of(tokens), indptr)

@@ -1,8 +1,14 @@
-"""What a token is, character by character. `folding` applies these rules to whole buffers."""
+"""What a token is, character by character. `normalization` applies these rules to whole buffers.
+
+A stored model keeps the rule that it was counted with. Under rule 1, an invisible format character such as the soft
+hyphen cuts a word in two. Rule 2 drops those characters first.
+"""
 
 import unicodedata
 from bisect import bisect_right
 
+LATEST_RULE = 2
+_SEPARATING = "\u200b\u200c"  # the zero-width space and non-joiner, which do mark the end of a word
 # Where the letters and digits of scripts written without spaces start and stop, from Unicode's Scripts.txt.
 _UNSPACED = sorted(
     edge
@@ -18,24 +24,33 @@ _UNSPACED = sorted(
 )  # fmt: skip
 
 
-def normalise(text: str) -> str:
+def _is_dropped(char: str, rule: int) -> bool:
+    return rule > 1 and unicodedata.category(char) == "Cf" and char not in _SEPARATING
+
+
+def fold_case(text: str, rule: int) -> str:
+    """NFKC, and then case folding."""
+    if not text.isascii():
+        text = text.translate({ord(char): None for char in set(text) if _is_dropped(char, rule)})
     return unicodedata.normalize("NFKC", text).casefold()
 
 
-def attaches(char: str) -> bool:
+def attaches(char: str, rule: int) -> bool:
     """Whether a character must be handled together with the one before it.
 
     Marks must, and so must the few letters that compose with their predecessor: Hangul vowels and
     finals, and one Kirat Rai vowel. Text can be cut before any other character and normalised in pieces.
     """
+    if _is_dropped(char, rule):  # what follows it may then compose with what came before
+        return True
     first = unicodedata.normalize("NFKD", char)[0]
     return unicodedata.category(first)[0] == "M" or "\u1161" <= first <= "\u11c2" or first == "\U00016d67"
 
 
-def spaced(text: str) -> str:
-    """The normalised text, with spaces for separators and around each character that stands alone."""
+def separate_tokens(text: str, rule: int) -> str:
+    """The normalised text, with ASCII for every separator, and spaces around each character that stands alone."""
     pieces, alone = [], False
-    for char in normalise(text):
+    for char in fold_case(text, rule).replace("’", "'"):
         category = unicodedata.category(char)
         if category[0] == "M":
             pieces.append(char)
@@ -43,5 +58,5 @@ def spaced(text: str) -> str:
         in_word = category[0] in "LN" or char == "_"
         was_alone = alone
         alone = category == "So" or (in_word and bisect_right(_UNSPACED, ord(char)) % 2 == 1)
-        pieces.append(" " * (alone or was_alone) + (char if in_word or alone else " "))
+        pieces.append(" " * (alone or was_alone) + (char if in_word or alone or char.isascii() else " "))
     return "".join(pieces) + " " * alone

@@ -1,155 +1,114 @@
-"""Exact integer ids for strings, with no string object ever made.
-
-Eight bytes of UTF-8, padded with 0xFF, are one 64-bit word: for a short string, that word is its key. A
-longer string is folded pairwise, because two ids fit in a key too. So is a bigram. The top byte tells the
-kinds of key apart, since valid UTF-8 holds no byte above 0xF4. Nothing is hashed away: a key spells its
-string.
-"""
+"""Exact integer ids for terms, with no string object ever made."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from spark_nb.core.arrays import Bytes, Ints, Keys, binary_array, bytes_of, offsets_of, positions_in_row, slices
-from spark_nb.core.text.hash_table import GOLDEN, Int64HashTable
+from spark_nb.core import kernels
+from spark_nb.core.arrays import Bytes, Ints, at_least, binary_array, bytes_of, padded
 
-JOINER = "\x1f"  # between the halves of a stored bigram; a space can be part of a ready-made token
-
-_PADDING = np.array([(2**64 - 1) >> 8 * n << 8 * n for n in range(9)], np.uint64)
-_JOINER_WORD = _PADDING[1] | np.uint64(ord(JOINER))
-_HALVES, _BIGRAM = 0xFE, 0xFD
-_ID_BITS = 28
-_SPELLED_AT_ONCE = 1 << 16
+JOINER = "\x1f"  # between the tokens of a stored n-gram; a space can be part of a ready-made token
+_LEAST_ROOM = 256
+_SPARSE_UP_TO = 1 << 20  # terms, for which the table has four slots each; a larger one has two
 
 
 class Spans(NamedTuple):
-    """Strings as stretches of one buffer, which runs on for eight bytes past the last of them."""
+    """Strings as parts of one padded buffer."""
 
     data: Bytes
-    starts: Ints
-    lengths: Ints
+    edges: NDArray[np.int32]  # each one's start, and then its end
+    overlap: int = 1  # the most spans that can share a byte
 
     @classmethod
     def of(cls, strings: pa.Array) -> "Spans":
+        """The strings must have less than 2 GB in all."""
         data, offsets = bytes_of(strings)
-        return cls(np.concatenate([data, np.zeros(8, np.uint8)]), offsets[:-1], np.diff(offsets))
+        edges = np.empty(2 * len(strings), np.int32)
+        edges[::2], edges[1::2] = offsets[:-1], offsets[1:]
+        return cls(padded(data), edges)
 
-    def heads(self) -> Keys:
-        """The first word of each string, read through a view whose items overlap."""
-        view: Keys = np.ndarray((len(self.data) - 7,), "<u8", self.data, strides=(1,))
-        words = view[self.starts]
-        words |= _PADDING.take(self.lengths, mode="clip")
-        return words
-
-    def words(self) -> tuple[Keys, Ints]:
-        """All the words of each string, and offsets into them."""
-        counts = np.maximum((self.lengths + 7) >> 3, 1)
-        offsets = offsets_of(counts)
-        skipped = positions_in_row(offsets) << 3
-        starts, lengths = np.repeat(self.starts, counts), np.repeat(self.lengths, counts)
-        return Spans(self.data, starts + skipped, lengths - skipped).heads(), offsets
+    def take(self, indices: Ints) -> "Spans":
+        return self._replace(edges=self.edges.view(np.int64).take(indices).view(np.int32))
 
 
 class Vocabulary:
-    """Gives ids to strings. `lookup` decides what an unknown key gets; by default, a new id."""
+    """Numbers terms from 0 as they first appear. A term is a string, or an integer such as a pair of ids.
 
-    def __init__(self, lookup: Callable[[Keys], Ints] | None = None) -> None:
-        self.index = Int64HashTable()
-        self._lookup = lookup or self.index.add
+    With `add` false, an unknown term gets the id `size`, nothing changes, and threads may share the vocabulary.
+    """
 
-    def frozen(self) -> "Vocabulary":
-        """A reader that gives every unknown string the id 0."""
-        return Vocabulary(self.index.find)
+    def __init__(self, room: int = _LEAST_ROOM) -> None:
+        self.size = 0
+        self._keys, self._bounds = np.zeros(0, np.int64), np.zeros(1, np.int64)
+        self._strings = np.empty(kernels.PADDING, np.uint8)
+        self._make_room(room)
 
-    def overlaid(self) -> "Vocabulary":
-        """A reader that tells unknown strings apart, by ids past this lexicon's own."""
-        scratch = Int64HashTable()
+    @property
+    def nbytes(self) -> int:
+        return self._slots.nbytes + 24 * self.size + int(self._bounds[self.size])
 
-        def lookup(keys: Keys) -> Ints:
-            ids = self.index.find(keys)
-            absent = np.flatnonzero(ids == 0)
-            ids[absent] = scratch.add(keys[absent]) + self.index.size
-            return ids
+    def ids(self, spans: Spans, add: bool) -> NDArray[np.int32]:
+        data, edges, overlap = spans
+        block = np.empty(3 * kernels.hash_table.BLOCK, np.int64)
 
-        return Vocabulary(lookup)
+        def look_up(start: int, stop: int, ids: NDArray[np.int32]) -> int:
+            return kernels.hash_table.look_up_strings(
+                data, edges[2 * start : 2 * stop], self._slots, self._keys, self._strings, self._bounds,
+                self.size, add, block, ids,
+            )  # fmt: skip
 
-    def ids(self, spans: Spans) -> Ints:
-        """The id of each string."""
-        ids = self._lookup(spans.heads())
-        long = np.flatnonzero(spans.lengths > 8)
-        if len(long):
-            rest = Spans(spans.data, spans.starts[long] + 8, spans.lengths[long] - 8)
-            ids[long] = self._lookup(_pair(_HALVES, ids[long], self._folded(rest)))
-        return ids
+        if add:
+            self._strings = at_least(self._strings, self._bounds[self.size] + overlap * len(data))
+        return self._in_steps(look_up, len(edges) // 2, add)
 
-    def bigrams(self, first: Ints, second: Ints) -> Ints:
-        """The id of each pair of ids."""
-        return self._lookup(_pair(_BIGRAM, first, second))
+    def integer_ids(self, integers: Ints, add: bool) -> NDArray[np.int32]:
+        def look_up(start: int, stop: int, ids: NDArray[np.int32]) -> int:
+            table = self._slots, self._keys, self._bounds, self.size
+            return kernels.hash_table.look_up_integers(integers[start:stop], *table, add, ids)
+
+        return self._in_steps(look_up, len(integers), add)
+
+    def integers(self, ids: Ints) -> Ints:
+        return self._keys[::2].take(ids)
 
     def decode(self, ids: Ints) -> pa.Array:
-        """The string of each id."""
-        groups = slices(np.arange(len(ids) + 1), _SPELLED_AT_ONCE)
-        parts = [self._spell(ids[group]) for group in groups] or [pa.array([], pa.large_binary())]
-        return pa.concat_arrays(parts).view(pa.large_string())
+        """The string of each id. An integer is taken for an n-gram's `pair_of` ids."""
+        strings = binary_array(self._strings, self._bounds[: self.size + 1]).view(pa.large_string()).take(ids)
+        is_pair = self._keys[1::2].take(ids) >> 32 == kernels.hash_table.INTEGER
+        if not is_pair.any():
+            return strings
+        pairs, joiner = self.integers(ids[is_pair]), pa.scalar(JOINER, pa.large_string())
+        ngrams = pc.binary_join_element_wise(self.decode(pairs >> 32), self.decode(pairs & 2**32 - 1), joiner)
+        return pc.replace_with_mask(strings, pa.array(is_pair), ngrams)
 
-    def _folded(self, spans: Spans) -> Ints:
-        """One id for each string, by pairing its words off: log2(length) rounds, however long it is."""
-        result = self._lookup(spans.heads())
-        pending = np.flatnonzero(spans.lengths > 8)
-        if not len(pending):
-            return result
-        words, offsets = Spans(spans.data, spans.starts[pending], spans.lengths[pending]).words()
-        ids, counts = self._lookup(words), np.diff(offsets)
-        while len(pending):
-            second = (positions_in_row(offsets_of(counts)) & 1).astype(bool)
-            at = np.flatnonzero(second)
-            ids[at - 1] = self._lookup(_pair(_HALVES, ids[at - 1], ids[at]))
-            ids, counts = ids[~second], (counts + 1) >> 1
-            result[pending] = ids[offsets_of(counts)[:-1]]
-            more = counts > 1
-            ids, pending, counts = ids[np.repeat(more, counts)], pending[more], counts[more]
-        return result
+    def _in_steps(self, look_up: Callable[[int, int, Any], int], count: int, add: bool) -> NDArray[np.int32]:
+        """No step can bring more new terms than there is room for."""
+        ids, start = np.empty(count, np.int32), 0
+        if not add:
+            look_up(0, count, ids)
+            return ids
+        while start < count:
+            if self._room - self.size < min(count - start, max(self._room // 8, _LEAST_ROOM)):
+                self._make_room(self._room * (4 if self._room < _SPARSE_UP_TO // 4 else 2))
+            stop = min(count, start + self._room - self.size)
+            self.size, start = look_up(start, stop, ids[start:stop]), stop
+        return ids
 
-    def _spell(self, ids: Ints) -> pa.Array:
-        known = self.index.keys
-        words = known[ids]
-        offsets: Ints = np.arange(len(ids) + 1)
-        while True:
-            kinds = words >> np.uint64(56)
-            widths = 1 + (kinds == _HALVES) + 2 * (kinds == _BIGRAM)
-            pairs = np.flatnonzero(widths > 1)
-            if not len(pairs):
-                break
-            indices, keys = offsets_of(widths), words[pairs].view(np.int64)
-            words, offsets = np.repeat(words, widths), indices[offsets]
-            words[indices[pairs] + 1] = _JOINER_WORD  # the next lines overwrite it unless this is a bigram
-            words[indices[pairs]] = known[(keys >> _ID_BITS) & (2**_ID_BITS - 1)]
-            words[indices[pairs + 1] - 1] = known[keys & (2**_ID_BITS - 1)]
-        data = words.view(np.uint8)
-        used = data != 0xFF
-        # Multiplying eight one-byte flags by 0x0101... adds them up in the top byte.
-        lengths = (used.view(np.int64) * 0x0101010101010101) >> 56
-        return binary_array(data[used], offsets_of(lengths)[offsets])
+    def _make_room(self, terms: int) -> None:
+        self._room = 1 << (max(terms, _LEAST_ROOM) - 1).bit_length()
+        self._keys, self._bounds = at_least(self._keys, 2 * self._room), at_least(self._bounds, self._room + 1)
+        self._slots = np.zeros(2 * self._room * (4 if self._room < _SPARSE_UP_TO else 2), np.int64)
+        if self.size:
+            kernels.hash_table.rehash(self._keys[: 2 * self.size], self._slots)
 
 
-def stable_hash(strings: pa.Array) -> Keys:
-    """A hash of each string's length and its first, middle and last eight bytes.
-
-    Unlike Python's `hash`, it is the same in every process. Stored shards depend on it, so it never changes.
-    """
-    data, starts, lengths = Spans.of(strings)
-    hashes, beyond = lengths.astype(np.uint64), np.maximum(lengths - 8, 0)
-    for skipped in (0, beyond >> 1, beyond):
-        hashes ^= Spans(data, starts + skipped, lengths).heads()
-        hashes *= GOLDEN
-        hashes ^= hashes >> np.uint64(32)
-    return hashes * GOLDEN >> np.uint64(32)
-
-
-def _pair(kind: int, first: Ints, second: Ints) -> Keys:
-    keys = first.astype(np.int64)
-    keys <<= _ID_BITS
-    keys |= second
-    return keys.view(np.uint64) | np.uint64(kind << 56)
+def pair_of(first: Ints, second: Ints) -> Ints:
+    """Two ids as one integer term."""
+    pairs = first.astype(np.int64)
+    pairs <<= 32
+    pairs |= second
+    return pairs

@@ -32,7 +32,7 @@ def preaggregate(frame: DataFrame, inputs: InputColumns, spec: Spec) -> tuple[Da
     collated = isinstance(label, T.StringType) and label != T.StringType()
     if spec.weight or collated or T.NullType() in (label, *others) or not is_large(frame):
         return None
-    if len(spec.categorical) == len(others) <= _MOST_CATEGORIES and all(map(spelled_as_in_python, others)):
+    if len(spec.categorical) == len(spec.groups) <= _MOST_CATEGORIES and all(map(spelled_as_in_python, others)):
         forms = ["" if dtype == T.StringType() else TYPED for dtype in others]
         return _category_counts(inputs.select(frame), label, spec.label), partial(from_category_counts, forms=forms)
     return None

@@ -7,6 +7,7 @@ from zlib import crc32
 from pyspark.sql import DataFrame
 
 from spark_nb.core import stats
+from spark_nb.core.kinds.base import ColumnKind
 from spark_nb.core.spec import MB, FeatureGroup, Spec
 from spark_nb.spark import compat
 from spark_nb.spark.partitioning import tasks_for
@@ -36,12 +37,15 @@ class Sharding(NamedTuple):
         return cls.of(spec, tasks * max(1, wanted // tasks), tasks)
 
     def count(self, key: str) -> int:
-        return self.shards if any(group.key == key and group.kind.is_sharded(group) for group in self.groups) else 1
+        return self.shards if self._sharded_kind(key) else 1
 
     def blocks(self, key: str, statistic: Any) -> Iterator[Block]:
-        count = self.count(key)
-        for shard, part in statistic.shards(count):
+        kind, count = self._sharded_kind(key), self.count(key)
+        for shard, part in kind.shards(statistic, count) if kind else [(0, statistic)]:
             yield Block(key, shard, count, stats.pack(part))
+
+    def _sharded_kind(self, key: str) -> ColumnKind | None:
+        return next((group.kind for group in self.groups if group.key == key and group.kind.is_sharded(group)), None)
 
 
 def task_of(key: tuple[str, int]) -> int:

@@ -61,8 +61,8 @@ def test_one_plain_row_scores_as_it_does_in_a_batch(setup, sparse, monkeypatch):
     known = calibrated(learn(random_table(2), **setup, **({"stop_words": ["WIN"]} if "text" in setup else {})))
     expected = LocalModel(known).predict_proba(REQUESTS), LocalModel(known).explain(REQUESTS)
     if sparse:
-        monkeypatch.setattr("spark_nb.core.families.log_table._SMALL_TABLE", 0)
-        monkeypatch.setattr("spark_nb.core.families.log_table._DENSE_FROM", 1)
+        monkeypatch.setattr("spark_nb.core.families.log_table.SMALL_TABLE", 0)
+        monkeypatch.setattr("spark_nb.core.families.log_table.DENSE_GAIN", 1)
     model = LocalModel(replace(known))
     assert_allclose([model.predict_proba([row])[0] for row in REQUESTS.to_pylist()], expected[0], rtol=1e-12)
     assert [model.predict([row])[0] for row in REQUESTS.to_pylist()] == model.predict(REQUESTS).tolist()

@@ -1,4 +1,4 @@
-"""The steps that only large vocabularies reach: wide keys, crowded slots, joining shards, and large tables."""
+"""Counting, and the steps that only large vocabularies reach: joining shards, and sparse rows of the table."""
 
 from collections import Counter
 from functools import partial
@@ -11,32 +11,38 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from spark_nb.core import stats
-from spark_nb.core.columns.base import TermIds
-from spark_nb.core.columns.piles import PlainPile
 from spark_nb.core.stats import Counts
+from spark_nb.core.stats.counts import stable_hash
 from spark_nb.core.stats.shards import frequent_first
-from spark_nb.core.text.hash_table import GOLDEN, Int64HashTable
+from spark_nb.core.stats.term_counter import TermCounter
 from spark_nb.local import LocalModel
-from tests.helpers import SETUPS, assert_same_statistic, learn, random_table
-
-IDS = st.sampled_from([1, 2, 2**13 - 1, 2**14, 2**26, 2**28 - 1])  # on both sides of where keys outgrow 32 bits
+from tests.helpers import SETUPS, assert_same_statistic, cells_of, learn, random_table
 
 
 @given(
-    classes=st.sampled_from([1, 2, 5, 16, 65_536]),
-    bags=st.lists(st.lists(st.tuples(st.integers(-2, 2), st.lists(IDS, max_size=6)), min_size=1), min_size=1),
+    flush_at=st.sampled_from([1, 50, 10**6]),
+    chunks=st.lists(
+        st.lists(st.tuples(st.sampled_from([0, 1, 299]), st.lists(st.integers(0, 40), max_size=9)), min_size=1),
+        min_size=1,
+    ),
 )
-def test_a_pile_counts_occurrences_and_rows(classes, bags):
-    pile, totals, documents = PlainPile(classes), Counter(), Counter()
-    for rows in bags:
-        codes, lengths = np.array([code % classes for code, _ in rows]), [len(ids) for _, ids in rows]
+def test_it_counts_occurrences_and_rows(flush_at, chunks):
+    counter, totals, documents = TermCounter(flush_at), Counter(), Counter()
+    for rows in chunks:
+        indptr = np.cumsum([0, *(len(ids) for _, ids in rows)])
         ids = np.array([one for _, ids in rows for one in ids], np.int32)
-        pile.add(TermIds(np.cumsum([0, *lengths]), ids, np.ones(len(rows), bool)), codes, None)
+        counter.add(indptr, ids, None, np.array([code for code, _ in rows]), np.ones(len(rows)), 41)
         for code, terms in rows:
-            totals.update((term, code % classes) for term in terms)
-            documents.update((term, code % classes) for term in set(terms))
-    found = [cell for sums in pile.sums() for cell in zip(*sums, strict=True)]
-    assert found == [(*cell, totals[cell], documents[cell]) for cell in sorted(totals)]
+            totals.update((str(term), str(code)) for term in terms)
+            documents.update((str(term), str(code)) for term in set(terms))
+    counts = counter.result(list(map(str, range(300))), np.zeros(300), lambda ids: pa.array(ids).cast("large_string"))
+    assert cells_of(counts) == {cell: complex(totals[cell], documents[cell]) for cell in totals}
+
+
+def test_shards_are_even_and_never_move():
+    hashes = stable_hash(pa.array([f"customer_number_{i}" for i in range(80_000)]))
+    assert np.bincount((hashes % 8).astype(int)).min() > 9_500
+    assert stable_hash(pa.array(["", "a", "internationalisation"])).tolist() == [1906193949, 2258524015, 4151786615]
 
 
 @pytest.mark.parametrize("weight", [None, "weight"])
@@ -57,19 +63,10 @@ def test_shards_with_other_classes_and_types_join_in_falling_frequency(monkeypat
 
 
 @pytest.mark.parametrize("setup", ["mixed", "complement"])
-def test_a_table_too_large_for_the_cache_gives_the_same_scores(monkeypatch, setup):
-    model, requests = LocalModel(learn(random_table(0, 200), **SETUPS[setup])), random_table(1)
-    expected = model.predict_proba(requests)
-    monkeypatch.setattr("spark_nb.core.families.log_table._CACHED_BYTES", 0)
-    assert_allclose(model.predict_proba(requests), expected, rtol=1e-12)
-
-
-@pytest.mark.parametrize("large", [0, 1 << 22])
-def test_keys_that_share_a_slot_or_a_tag_keep_their_own_ids(monkeypatch, large):
-    monkeypatch.setattr("spark_nb.core.text.hash_table._LARGE", large)
-    mixed = [slot << 52 | tag for slot in (0, 1, 2, 4095) for tag in range(40)]
-    keys = np.array([value * pow(int(GOLDEN), -1, 2**64) % 2**64 for value in mixed], np.uint64)
-    table = Int64HashTable()
-    ids = table.add(keys[::3])
-    assert table.keys[ids].tolist() == keys[::3].tolist()
-    assert table.find(keys).tolist() == [0 if place % 3 else ids[place // 3] for place in range(len(keys))]
+def test_a_table_of_sparse_rows_gives_the_same_scores(monkeypatch, setup):
+    requests = random_table(1)
+    expected = LocalModel(learn(random_table(0, 200), **SETUPS[setup])).predict_proba(requests)
+    monkeypatch.setattr("spark_nb.core.families.log_table.SMALL_TABLE", 0)
+    monkeypatch.setattr("spark_nb.core.families.log_table.DENSE_GAIN", 0)
+    model = LocalModel(learn(random_table(0, 200), **SETUPS[setup]))
+    assert_allclose(model.predict_proba(requests), expected, rtol=1e-11)

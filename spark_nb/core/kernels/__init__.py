@@ -1,0 +1,22 @@
+"""The inner loops, compiled by Numba. They allocate nothing: each writes into arrays that its caller passes.
+
+A module loads on first use, so a process that runs no kernel, such as a task that merges counts, never imports Numba.
+"""
+
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from spark_nb.core.kernels import hash_table as hash_table
+    from spark_nb.core.kernels import sparse as sparse
+    from spark_nb.core.kernels import tokens as tokens
+
+PADDING = 64  # how many bytes past the end of a text the kernels may read
+LANES = 8  # how many doubles they add at once
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name not in ("hash_table", "sparse", "tokens"):
+        raise AttributeError(name)
+    return import_module(f"{__name__}.{name}")

@@ -1,0 +1,107 @@
+"""Compiles a kernel on its first call, for the one signature that its annotations give, and caches it on disk."""
+
+import hashlib
+import os
+import stat
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, wraps
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, ParamSpec, TypeVar, get_args
+
+import numba
+import numpy as np
+from numba import types
+from numba.core import caching
+from numpy.typing import NDArray
+
+Parameters, Result = ParamSpec("Parameters"), TypeVar("Result")
+
+Bytes = Annotated[NDArray[Any], types.Array(types.uint8, 1, "C", readonly=True)]
+Ids = Annotated[NDArray[Any], types.Array(types.int32, 1, "C", readonly=True)]
+Offsets = Annotated[NDArray[Any], types.Array(types.int64, 1, "C", readonly=True)]
+Doubles = Annotated[NDArray[Any], types.Array(types.float64, 1, "C", readonly=True)]
+OutBytes = Annotated[NDArray[np.uint8], types.uint8[::1]]
+OutIds = Annotated[NDArray[np.int32], types.int32[::1]]
+OutOffsets = Annotated[NDArray[np.int64], types.int64[::1]]
+OutDoubles = Annotated[NDArray[np.float64], types.float64[::1]]
+_SCALARS = {int: types.int64, bool: types.boolean}
+
+# Nothing is allocated, so there are no references to count. Counting them would cost more than most loops do.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+helper = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+
+
+def kernel(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    @cache
+    def compiled() -> Any:
+        dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+        if _cache_folder():
+            with suppress(AttributeError, RuntimeError, TypeError):  # a Numba whose cache differs only compiles anew
+                dispatcher._cache = _Cache(function)
+        hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
+        dispatcher.compile(tuple(_SCALARS.get(hint) or get_args(hint)[1] for hint in hints))
+        dispatcher.disable_compile()
+        return dispatcher
+
+    @wraps(function)
+    def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        return compiled()(*args)
+
+    return call
+
+
+@cache
+def _cache_folder() -> Path | None:
+    """A folder that only this user can write to, as the cache is pickled. Executors often have no home folder."""
+    sources = sorted(file.read_bytes() for file in files(__package__).iterdir() if file.name.endswith(".py"))
+    version = hashlib.sha256(repr((sources, numba.__version__, numba.config.BOUNDSCHECK)).encode()).hexdigest()[:16]
+    user, home = os.getuid() if hasattr(os, "getuid") else 0, os.getenv("XDG_CACHE_HOME", "~/.cache")
+    for parent in (lambda: os.getenv("NUMBA_CACHE_DIR") or Path(home).expanduser(), tempfile.gettempdir):
+        with suppress(OSError, RuntimeError):
+            (folder := Path(parent(), f"spark_nb-{user}")).mkdir(0o700, parents=True, exist_ok=True)
+            status = folder.lstat()
+            if status.st_uid == user and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH) and sources:
+                (folder / version).mkdir(exist_ok=True)
+                return folder / version
+    return None
+
+
+class _Locator(caching._CacheLocator):
+    """Numba's own locators write beside the source, or go by a path, which for a shipped zip changes with each job."""
+
+    def __init__(self, source: str) -> None:
+        self._py_file = source
+
+    @classmethod
+    def from_function(cls, function: object, source: str) -> "_Locator":
+        return cls(source)
+
+    def get_cache_path(self) -> str:
+        return str(_cache_folder())
+
+    def get_source_stamp(self) -> int:
+        return 0  # the folder's name already changes with the sources
+
+    def get_disambiguator(self) -> str:
+        return "kernel"
+
+
+class _CacheImpl(caching.CompileResultCacheImpl):
+    _locator_classes = (_Locator,)
+
+
+class _Cache(caching.FunctionCache):
+    """A full disk or a damaged entry costs a compilation, and never the job."""
+
+    _impl_class = _CacheImpl
+
+    def load_overload(self, signature: object, context: object) -> Any:
+        with suppress(Exception):
+            return super().load_overload(signature, context)
+
+    def save_overload(self, signature: object, result: object) -> None:
+        with suppress(Exception):
+            super().save_overload(signature, result)

@@ -1,0 +1,117 @@
+"""An open-addressing table from terms to consecutive ids.
+
+A key is 96 bits: a head of 64, and a tail whose top byte says what the key is. A string of up to 11 bytes is its own
+key, with its length in that byte. A longer one has a hash for its head, and is then compared byte for byte, so no two
+terms ever share an id. A slot is two integers: the head, and the tail beside id + 1. An empty slot is zero.
+"""
+
+from spark_nb.core.kernels.compiler import Bytes, Ids, Offsets, OutBytes, OutIds, OutOffsets, helper, kernel
+from spark_nb.core.kernels.intrinsics import load_word, prefetch, trailing_zeros
+from spark_nb.core.kernels.tokens import copy_bytes
+
+_SHORT = 11
+_LONG, INTEGER = 12 << 24, 13 << 24
+_GOLDEN = 0x9E3779B97F4A7C15 - 2**64  # 2**64 / φ: multiplying by it spreads keys over the top bits
+_ID = 2**32 - 1
+BLOCK = 64  # this many slots are prefetched before the first of them is probed
+
+
+@helper
+def _first_bytes(word: int, count: int) -> int:
+    return word if count >= 8 else word & (1 << 8 * max(count, 0)) - 1
+
+
+@helper
+def _mix(word: int) -> int:
+    return (word ^ (word >> 29 & 2**35 - 1)) * _GOLDEN
+
+
+@helper
+def _home(slots: OutOffsets, head: int, tail: int) -> int:
+    """Where the search for a key starts."""
+    return _mix(head + tail * _GOLDEN) >> 64 - trailing_zeros(len(slots)) & len(slots) - 2
+
+
+@helper
+def _probe(slots: OutOffsets, slot: int, head: int, tail: int) -> int:
+    """The first slot from here on that holds the key or is empty."""
+    while slots[slot + 1] and (slots[slot] ^ head) | (slots[slot + 1] >> 32 ^ tail):
+        slot = slot + 2 & len(slots) - 1
+    return slot
+
+
+@helper
+def _same_bytes(text: Bytes, start: int, end: int, strings: OutBytes, other: int, other_end: int) -> bool:
+    if end - start != other_end - other:
+        return False
+    differences = 0
+    while start < end:
+        differences |= _first_bytes(load_word(text, start) ^ load_word(strings, other), end - start)
+        start, other = start + 8, other + 8
+    return differences == 0
+
+
+@kernel
+def look_up_strings(
+    text: Bytes, edges: Ids, slots: OutOffsets, keys: OutOffsets, strings: OutBytes, bounds: OutOffsets,
+    size: int, add: bool, block: OutOffsets, ids: OutIds,
+) -> int:  # fmt: skip
+    """Gives each span its id. An unknown one gets a new id if `add`, and otherwise `size`. Returns the new size."""
+    for first in range(0, len(ids), BLOCK):
+        count = min(BLOCK, len(ids) - first)
+        for i in range(count):
+            start, end = edges[2 * (first + i)] + 0, edges[2 * (first + i) + 1] + 0
+            head = _first_bytes(load_word(text, start), end - start)
+            tail = _first_bytes(load_word(text, start + 8), end - start - 8) | (end - start) << 24
+            if end - start > _SHORT:
+                for at in range(start + 8, end, 8):
+                    head = _mix(head) + _first_bytes(load_word(text, at), end - at)
+                tail = _LONG
+            block[3 * i], block[3 * i + 1], block[3 * i + 2] = head, tail, _home(slots, head, tail)
+            prefetch(slots, block[3 * i + 2])
+        for i in range(count):
+            start, end = edges[2 * (first + i)] + 0, edges[2 * (first + i) + 1] + 0
+            head, tail, slot = block[3 * i], block[3 * i + 1], block[3 * i + 2]
+            while True:
+                slot = _probe(slots, slot, head, tail)
+                found = (slots[slot + 1] & _ID) - 1
+                if (
+                    tail != _LONG
+                    or found < 0
+                    or _same_bytes(text, start, end, strings, bounds[found], bounds[found + 1])
+                ):
+                    break
+                slot = slot + 2 & len(slots) - 1
+            ids[first + i] = size if found < 0 else found
+            if found < 0 and add:
+                bounds[size + 1] = copy_bytes(text, start, end, strings, bounds[size])
+                slots[slot], slots[slot + 1] = keys[2 * size], keys[2 * size + 1] = head, tail << 32 | size + 1
+                size += 1
+    return size
+
+
+@kernel
+def look_up_integers(
+    heads: Offsets, slots: OutOffsets, keys: OutOffsets, bounds: OutOffsets, size: int, add: bool, ids: OutIds
+) -> int:
+    """As `look_up_strings`, for terms that are integers, such as a pair of ids or a vector's slot."""
+    for i in range(len(heads)):
+        prefetch(slots, _home(slots, heads[min(i + BLOCK // 2, len(heads) - 1)], INTEGER))
+        slot = _probe(slots, _home(slots, heads[i], INTEGER), heads[i], INTEGER)
+        found = (slots[slot + 1] & _ID) - 1
+        ids[i] = size if found < 0 else found
+        if found < 0 and add:
+            bounds[size + 1] = bounds[size]
+            slots[slot], slots[slot + 1] = keys[2 * size], keys[2 * size + 1] = heads[i], INTEGER << 32 | size + 1
+            size += 1
+    return size
+
+
+@kernel
+def rehash(keys: Offsets, slots: OutOffsets) -> None:
+    """Places the keys in an empty table. The earliest, which tend to be the most frequent, get their first choice."""
+    for at in range(0, len(keys), 2):
+        ahead = min(at + BLOCK, len(keys) - 2)
+        prefetch(slots, _home(slots, keys[ahead], keys[ahead + 1] >> 32))
+        slot = _probe(slots, _home(slots, keys[at], keys[at + 1] >> 32), 0, -1)  # no key has this tail
+        slots[slot], slots[slot + 1] = keys[at], keys[at + 1]

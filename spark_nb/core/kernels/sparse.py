@@ -1,0 +1,155 @@
+"""Loops over rows of term ids, in CSR form: row r holds the entries from indptr[r] up to indptr[r + 1]."""
+
+import math
+
+from spark_nb.core.kernels import LANES
+from spark_nb.core.kernels.compiler import Doubles, Ids, Offsets, OutDoubles, OutIds, OutOffsets, kernel
+from spark_nb.core.kernels.intrinsics import add_lanes, prefetch
+
+_AHEAD = 16  # how many entries before its use a term's memory is prefetched
+
+
+@kernel
+def extend_ngrams(
+    indptr: Offsets, ngrams: Ids, word_indptr: Offsets, words: Ids, out_indptr: OutOffsets, pairs: OutOffsets
+) -> None:
+    """Pairs each n-gram with the word that follows it. The last n-gram of a row has none."""
+    count = out_indptr[0] = 0
+    for row in range(len(indptr) - 1):
+        to_next_word = word_indptr[row + 1] - indptr[row + 1] + 1  # a row's last n-gram ends at its last word
+        for at in range(indptr[row], indptr[row + 1] - 1):
+            pairs[count] = (ngrams[at] + 0) << 32 | words[at + to_next_word]
+            count += 1
+        out_indptr[row + 1] = count
+
+
+@kernel
+def concatenate_rows(indptr: Offsets, ids: Ids, other_indptr: Offsets, other_ids: Ids, out_ids: OutIds) -> None:
+    for row in range(len(indptr) - 1):
+        for at in range(indptr[row], indptr[row + 1]):
+            out_ids[at + other_indptr[row]] = ids[at]
+        for at in range(other_indptr[row], other_indptr[row + 1]):
+            out_ids[at + indptr[row + 1]] = other_ids[at]
+
+
+@kernel
+def drop_unknown(indptr: Offsets, ids: Ids, size: int, out_indptr: OutOffsets, out_ids: OutIds) -> int:
+    """Keeps the ids below `size`, and returns their number."""
+    count = out_indptr[0] = 0
+    for row in range(len(indptr) - 1):
+        for at in range(indptr[row], indptr[row + 1]):
+            out_ids[count] = ids[at]
+            count += ids[at] < size
+        out_indptr[row + 1] = count
+    return count
+
+
+@kernel
+def merge_repeats(
+    indptr: Offsets,
+    ids: Ids,
+    amounts: Doubles,
+    slots: OutIds,
+    out_indptr: OutOffsets,
+    out_ids: OutIds,
+    sums: OutDoubles,
+) -> int:
+    """Leaves one entry for each row and id, with the sum of its amounts, and returns their number.
+
+    `slots` is a hash table of output positions, filled with -1. Those of earlier rows count as empty.
+    """
+    count = out_indptr[0] = 0
+    for row in range(len(indptr) - 1):
+        first = count
+        for at in range(indptr[row], indptr[row + 1]):
+            slot = ids[at] * 0x9E3779B97F4A7C1 >> 32 & len(slots) - 1
+            while slots[slot] >= first and out_ids[slots[slot]] != ids[at]:
+                slot = slot + 1 & len(slots) - 1
+            if slots[slot] < first:
+                slots[slot], out_ids[count], sums[count] = count, ids[at], 0.0
+                count += 1
+            sums[slots[slot]] += amounts[at]
+        out_indptr[row + 1] = count
+    return count
+
+
+@kernel
+def scale_to_unit_length(indptr: Offsets, amounts: OutDoubles) -> None:
+    for row in range(len(indptr) - 1):
+        squares = 0.0
+        for at in range(indptr[row], indptr[row + 1]):
+            squares += amounts[at] * amounts[at]
+        length = math.sqrt(max(squares, 1e-300))
+        for at in range(indptr[row], indptr[row + 1]):
+            amounts[at] /= length
+
+
+@kernel
+def count_class(
+    rows: Offsets, indptr: Offsets, ids: Ids, amounts: Doubles, weights: Doubles,
+    sums: OutDoubles, terms: OutIds, known: int, cells: OutDoubles, out_cells: OutDoubles,
+) -> int:  # fmt: skip
+    """Adds these rows to one class's counts, and returns how many terms it now has.
+
+    The class comes as its first `known` terms, with a total and a document count for each in `cells`. `sums` is a
+    dense accumulator, zero before and after, with three numbers for each id: those two, and 1 + the last row seen.
+    """
+    for i in range(known):
+        prefetch(sums, 3 * terms[min(i + _AHEAD, known - 1)])
+        at = 3 * terms[i]
+        sums[at], sums[at + 1], sums[at + 2] = cells[2 * i], cells[2 * i + 1], -1.0
+    for i in range(len(rows)):
+        row, weight = rows[i], weights[rows[i]]
+        prefetch(ids, indptr[rows[min(i + 2, len(rows) - 1)]])
+        for entry in range(indptr[row], indptr[row + 1]):
+            prefetch(sums, 3 * ids[min(entry + _AHEAD, len(ids) - 1)])
+            at = 3 * ids[entry]
+            last_row, sums[at + 2] = sums[at + 2], row + 1
+            sums[at] += weight * amounts[entry] if len(amounts) else weight
+            sums[at + 1] += weight * (last_row != row + 1)
+            terms[known] = ids[entry]
+            known += last_row == 0
+    for i in range(known):
+        at = 3 * terms[i]
+        out_cells[2 * i], out_cells[2 * i + 1] = sums[at], sums[at + 1]
+        sums[at] = sums[at + 1] = sums[at + 2] = 0.0
+    return known
+
+
+@kernel
+def sum_log_table(
+    indptr: Offsets, ids: Ids, amounts: Doubles, base: Doubles, dense: Doubles, common: int,
+    offsets: Offsets, classes: Ids, extras: Doubles, total: OutDoubles, scores: OutDoubles,
+) -> None:  # fmt: skip
+    """scores[row, class] = Σ amount · weight[term, class]
+
+    The first `common` terms have their weights in the rows of `dense`. For the others a weight is the class's `base`,
+    plus an extra where the CSR matrix (extras, classes, offsets) has one.
+    """
+    width = len(base)
+    for row in range(len(indptr) - 1):
+        rare_amount = 0.0
+        for entry in range(indptr[row], indptr[row + 1]):
+            ahead, soon = ids[min(entry + 2 * _AHEAD, len(ids) - 1)], ids[min(entry + _AHEAD, len(ids) - 1)]
+            if ahead < common:
+                prefetch(dense, ahead * width)
+                prefetch(dense, ahead * width + min(width - 1, LANES))
+                prefetch(dense, ahead * width + min(width - 1, 2 * LANES))
+                prefetch(dense, ahead * width + min(width - 1, 3 * LANES))
+            else:
+                prefetch(offsets, ahead - common)
+            if soon >= common:
+                prefetch(classes, offsets[soon - common])
+                prefetch(extras, offsets[soon - common])
+            term, amount = ids[entry], amounts[entry]
+            if term < common:
+                for k in range(0, width, LANES):
+                    add_lanes(total, k, dense, term * width + k, amount)
+            else:
+                rare_amount += amount
+                for cell in range(offsets[term - common], offsets[term - common + 1]):
+                    total[classes[cell]] += amount * extras[cell]
+        for k in range(width):
+            scores[row * width + k] = total[k] + rare_amount * base[k]
+        for k in range(len(total)):
+            total[k] = 0.0

@@ -1,0 +1,109 @@
+"""Finds the tokens of UTF-8 text, and rewrites the non-ASCII characters that normalisation changes."""
+
+from spark_nb.core.kernels.compiler import Bytes, Ids, Offsets, OutBytes, OutIds, OutOffsets, helper, kernel
+from spark_nb.core.kernels.intrinsics import bytes_between, count_ones, load_word, store_word, trailing_zeros
+
+UNKNOWN, WANTED, UNCHANGED, CHANGED, ATTACHES = range(5)  # what normalisation does to a character
+_HIGH_BITS = 0x8080808080808080 - 2**64
+
+
+@kernel
+def lower_ascii(text: Bytes, lowered: OutBytes) -> int:
+    """Returns a value of 128 or more if the text is not all ASCII."""
+    seen = 0
+    for at in range(len(text)):
+        byte = text[at]
+        lowered[at] = byte | 32 * (65 <= byte <= 90)
+        seen |= byte
+    return seen
+
+
+@kernel
+def split_tokens(text: Bytes, rows: Offsets, edges: OutIds, indptr: OutOffsets) -> None:
+    """Lists the start and the end of each run of word bytes in lower-case text. Any non-ASCII byte is one."""
+    count = indptr[0] = 0
+    for row in range(len(rows) - 1):
+        end, in_token = rows[row + 1], 0
+        for at in range(rows[row], end + 1, 64):
+            letters = bytes_between(text, at, 97, 122) | bytes_between(text, at, 128, 255)
+            word = letters | bytes_between(text, at, 48, 57) | bytes_between(text, at, 95, 95)
+            if end - at < 64:
+                word &= (1 << (end - at)) - 1
+            changes = word ^ (word << 1 | in_token)  # a bit wherever a token starts or ends
+            in_token = word >> 63 & 1
+            written, count = count, count + count_ones(changes)
+            while written < count:  # in eights, so that the processor can predict the loop; the surplus is overwritten
+                for _ in range(8):
+                    edges[written] = at + trailing_zeros(changes)
+                    changes &= changes - 1
+                    written += 1
+        indptr[row + 1] = count // 2
+
+
+@helper
+def _decode(text: Bytes, at: int) -> tuple[int, int]:
+    """The code point and the length of the non-ASCII character that starts here."""
+    first, second = text[at] + 0, text[at + 1] & 63
+    if first < 0xE0:
+        return (first & 31) << 6 | second, 2
+    if first < 0xF0:
+        return (first & 15) << 12 | second << 6 | text[at + 2] & 63, 3
+    return (first & 7) << 18 | second << 12 | (text[at + 2] & 63) << 6 | text[at + 3] & 63, 4
+
+
+@kernel
+def find_clusters(text: Bytes, rows: Offsets, characters: OutBytes, edges: OutIds) -> int:
+    """Lists the start and the end of each character, with whatever attaches to it, that normalisation may change.
+
+    Returns their number, or -1 after marking as WANTED the characters that the table lacks.
+    """
+    count, complete = 0, True
+    for row in range(len(rows) - 1):
+        at = previous = rows[row]
+        while at < rows[row + 1]:
+            if text[at] < 128:
+                at += max(trailing_zeros(load_word(text, at) & _HIGH_BITS) >> 3, 1)
+                previous = at - 1
+                continue
+            character, length = _decode(text, at)
+            effect = characters[character]
+            if effect <= WANTED:
+                characters[character], complete = WANTED, False
+            elif effect == ATTACHES and count and edges[count - 1] == at > rows[row]:
+                edges[count - 1] = at + length
+            elif effect != UNCHANGED:
+                edges[count], edges[count + 1] = previous if effect == ATTACHES else at, at + length
+                count += 2
+            previous, at = at, at + length
+    return count // 2 if complete else -1
+
+
+@helper
+def copy_bytes(source: Bytes, start: int, end: int, target: OutBytes, at: int) -> int:
+    """Returns where the copy ends. It may overwrite up to seven bytes past that."""
+    while start < end:
+        store_word(target, at, load_word(source, start))
+        start, at = start + 8, at + 8
+    return at - (start - end)
+
+
+@kernel
+def replace_spans(
+    text: Bytes,
+    rows: Offsets,
+    edges: Ids,
+    ids: Ids,
+    pieces: Bytes,
+    bounds: Offsets,
+    out: OutBytes,
+    out_rows: OutOffsets,
+) -> None:
+    """Copies the text with each span replaced by the piece that its id names."""
+    span = at = out_rows[0] = 0
+    for row in range(len(rows) - 1):
+        copied = rows[row]
+        while span < len(ids) and edges[2 * span] < rows[row + 1]:
+            at = copy_bytes(text, copied, edges[2 * span] + 0, out, at)
+            at = copy_bytes(pieces, bounds[ids[span]], bounds[ids[span] + 1], out, at)
+            copied, span = edges[2 * span + 1], span + 1
+        at = out_rows[row + 1] = copy_bytes(text, copied, rows[row + 1], out, at)

@@ -1,0 +1,86 @@
+"""Counts terms by class within one partition: each term's total, and the number of rows that hold it.
+
+Rows wait in a buffer and are then visited class by class. So the counts being added to are one dense array over the
+vocabulary, which mostly stays in the processor's cache, while memory follows the non-zero counts.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from scipy.sparse import csc_matrix
+
+from spark_nb.core import kernels
+from spark_nb.core.arrays import Floats, Ints, at_least, offsets_of
+from spark_nb.core.stats.counts import Counts
+
+_ENTRIES_PER_CELL = 4  # each flush reads all the counts so far, so the buffer grows with them
+
+
+class TermCounter:
+    def __init__(self, flush_at: int) -> None:
+        """`flush_at` is the least number of entries that the buffer collects."""
+        self._flush_at, self._entries, self._cells, self._vocabulary_size = flush_at, 0, 0, 0
+        self._ids, self._amounts, self._sums = np.empty(0, np.int32), np.empty(0), np.zeros(0)
+        self._rows: list[tuple[Ints, Ints, Floats]] = []  # where each buffered row ends, its class, and its weight
+        self._row_count = 0
+        self._by_class: dict[int, tuple[NDArray[np.int32], Floats]] = {}  # term ids, and two counts for each
+
+    @property
+    def nbytes(self) -> int:
+        return 20 * self._cells + self._sums.nbytes
+
+    def add(
+        self, indptr: Ints, ids: Ints, amounts: Floats | None, codes: Ints, weights: Floats, vocabulary_size: int
+    ) -> None:
+        """Rows of term ids, with the class and weight of each. Without `amounts`, every entry counts 1."""
+        start, self._entries = self._entries, self._entries + len(ids)
+        self._ids = at_least(self._ids, self._entries)
+        self._ids[start : self._entries] = ids
+        if amounts is not None:
+            self._amounts = at_least(self._amounts, self._entries)
+            self._amounts[start : self._entries] = amounts
+        self._rows.append((indptr[1:] + start, codes.astype(np.uint16), weights))
+        self._row_count, self._vocabulary_size = self._row_count + len(codes), vocabulary_size
+        if self._entries + 8 * self._row_count >= max(self._flush_at, _ENTRIES_PER_CELL * self._cells):
+            self._flush()
+
+    def result(
+        self, classes: Sequence[str], class_weights: Floats, decode: Callable[[Ints], pa.Array], **facts: Any
+    ) -> Counts:
+        """`decode` gives the term of each id. The counter is used up."""
+        self._flush()
+        del self._ids, self._amounts, self._sums
+        ids, cells = np.empty(self._cells, np.int32), np.empty(self._cells, np.complex128)
+        offsets = offsets_of(np.array([len(self._by_class.get(code, [()])[0]) for code in range(len(classes))]))
+        while self._by_class:
+            code, (own_ids, own_cells) = self._by_class.popitem()
+            own = slice(offsets[code], offsets[code + 1])
+            ids[own], cells[own] = own_ids, own_cells.view(np.complex128)
+        matrix = csc_matrix((cells, ids, offsets), shape=(self._vocabulary_size, len(classes))).tocsr()
+        seen = np.flatnonzero(np.diff(matrix.indptr))
+        matrix = matrix if len(seen) == matrix.shape[0] else matrix[seen]
+        return Counts(decode(seen), tuple(classes), matrix, class_weights, **facts)
+
+    def _flush(self) -> None:
+        if self._entries:
+            ends, codes, weights = map(np.concatenate, zip(*self._rows, strict=True))
+            size, order, bounds = (
+                self._vocabulary_size,
+                np.argsort(codes, kind="stable"),
+                offsets_of(np.bincount(codes)),
+            )
+            if len(self._sums) < 3 * size:
+                self._sums = np.zeros(4 * size)
+            rows = np.append(0, ends), self._ids[: self._entries], self._amounts[: self._entries], weights
+            terms, cells = np.empty(size + 1, np.int32), np.empty(2 * size)
+            for code in np.flatnonzero(np.diff(bounds)).tolist():
+                old_terms, old_cells = self._by_class.get(code, (terms[:0], cells[:0]))
+                terms[: len(old_terms)] = old_terms
+                own = order[bounds[code] : bounds[code + 1]]
+                count = kernels.sparse.count_class(own, *rows, self._sums, terms, len(old_terms), old_cells, cells)
+                self._by_class[code] = terms[:count].copy(), cells[: 2 * count].copy()
+                self._cells += count - len(old_terms)
+        self._rows, self._entries, self._row_count = [], 0, 0

@@ -1,0 +1,98 @@
+"""One column's tokens to term ids: stop words, then n-grams. It serves training, scoring and single rows alike."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_nb.core import kernels
+from spark_nb.core.arrays import Ints, bytes_of, list_parts, offsets_of, slices
+from spark_nb.core.spec import MB, Spec
+from spark_nb.core.text.stop_words import StopWords
+from spark_nb.core.text.tokenizer import Tokens
+from spark_nb.core.text.vocabulary import JOINER, Spans, Vocabulary, pair_of
+
+
+class Terms(NamedTuple):
+    """The terms of one order, such as the bigrams, in each of some rows."""
+
+    indptr: Ints
+    ids: Ints
+
+
+class Analyzer:
+    """Without `terms` it numbers new terms as they come. With them, each has its index there for an id."""
+
+    def __init__(self, spec: Spec, terms: pa.Array | None = None) -> None:
+        self._ngrams, self._learns = spec.ngrams, terms is None
+        self._stop_words = [StopWords(spec, ready_made) for ready_made in (False, True) if spec.stop_words]
+        self.vocabulary = Vocabulary() if terms is None else Vocabulary(len(terms))
+        self._size, self._indices = 0 if terms is None else len(terms), None
+        if terms is not None:
+            ids = [self._add(terms[part]) for part in slices(bytes_of(terms)[1], MB)]
+            if self._ngrams > 1:  # the parts of an n-gram have ids too, even where they are no terms
+                self._indices = np.full(self.vocabulary.size + 1, self._size, np.int32)
+                self._indices[np.concatenate([np.zeros(0, np.int32), *ids])] = np.arange(self._size)
+
+    def analyze(self, tokens: Tokens, unseen: Vocabulary | None = None) -> list[Terms]:
+        """The words, then the bigrams, and so on.
+
+        A term that the model lacks has an id past those of its terms. With `unseen`, each such term is added there,
+        and that id is the number of the model's terms plus its id in `unseen`.
+        """
+        spans, indptr = tokens.spans, tokens.indptr
+        if self._stop_words:
+            kept = ~self._stop_words[tokens.row_offsets is None].find(tokens)
+            spans, indptr = spans.take(np.flatnonzero(kept)), offsets_of(kept)[indptr]
+        ids = words = self.vocabulary.ids(spans, self._learns)
+        # Among unseen n-grams, each part must be told apart too, so they are keyed by the ids that are returned.
+        returned = word_ids = self._returned(ids, unseen, lambda new, at: new.ids(spans.take(at), add=True))
+        orders, word_indptr = [Terms(indptr, returned)], indptr
+        for _ in range(1, self._ngrams):
+            extend = partial(_pairs, orders[-1].indptr, word_indptr)
+            indptr, pairs = extend(ids, words)
+            ids = self.vocabulary.integer_ids(pairs, self._learns)
+            keys = pairs if unseen is None else extend(returned, word_ids)[1]
+            returned = self._returned(ids, unseen, partial(_add_integers, keys))
+            orders.append(Terms(indptr, returned))
+        return orders
+
+    def _returned(self, ids: Ints, unseen: Vocabulary | None, add: Callable[[Vocabulary, Ints], Ints]) -> Ints:
+        indices = ids if self._indices is None else self._indices.take(ids)
+        if unseen is not None and len(unknown := (indices >= self._size).nonzero()[0]):
+            indices[unknown] = self._size + add(unseen, unknown)
+        return indices
+
+    def _add(self, terms: pa.Array) -> Ints:
+        if self._ngrams == 1:
+            return self.vocabulary.ids(Spans.of(terms), add=True)
+        tokens, offsets = list_parts(pc.split_pattern(terms, JOINER))
+        words = self.vocabulary.ids(Spans.of(tokens), add=True)
+        ids, lengths = words[offsets[:-1]], np.diff(offsets)
+        for position in range(1, self._ngrams):
+            longer = np.flatnonzero(lengths > position)
+            ids[longer] = self.vocabulary.integer_ids(pair_of(ids[longer], words[offsets[longer] + position]), add=True)
+        return ids
+
+
+def _pairs(indptr: Ints, word_indptr: Ints, ids: Ints, words: Ints) -> tuple[Ints, Ints]:
+    out_indptr, pairs = np.empty_like(indptr), np.empty(len(ids), np.int64)
+    kernels.sparse.extend_ngrams(indptr, ids, word_indptr, words, out_indptr, pairs)
+    return out_indptr, pairs[: out_indptr[-1]]
+
+
+def _add_integers(integers: Ints, vocabulary: Vocabulary, at: Ints) -> Ints:
+    return vocabulary.integer_ids(integers.take(at), add=True)
+
+
+def concatenate_rows(parts: list[Terms]) -> Terms:
+    """Each row with its terms from all the parts."""
+    whole, *others = parts
+    for other in others:
+        ids = np.empty(len(whole.ids) + len(other.ids), np.int32)
+        kernels.sparse.concatenate_rows(*whole, *other, ids)
+        whole = Terms(whole.indptr + other.indptr, ids)
+    return whole
