@@ -15,8 +15,6 @@ from spark_nb.core.text.tokenizer import repair_utf8
 from spark_nb.core.text.vocabulary import Spans, Vocabulary
 from spark_nb.errors import InputError
 
-_MOST_SIMILAR = 10
-
 
 def categories(column: pa.Array) -> tuple[pa.Array, Ints, Flags]:
     """Texts for the distinct values, each row's index among them (-1 if missing), and which were repaired."""
@@ -58,13 +56,6 @@ class LooseIndex:
     def find(self, texts: pa.Array) -> Ints:
         """The index of each, or the number of known values."""
         return self._indices.take(self._spellings.ids(Spans.of(loosen(texts, self._typed)), add=False))
-
-
-def similar_values(values: pa.Array) -> list[list[str]]:
-    """Some groups of values that differ only in letter case, stray spaces or full-width forms."""
-    ids = loosen(values).dictionary_encode().indices.to_numpy()
-    groups = np.flatnonzero(np.bincount(ids) > 1)[:_MOST_SIMILAR]
-    return sorted(sorted(values.filter(ids == group).to_pylist()) for group in groups)
 
 
 class CategoryReader:
