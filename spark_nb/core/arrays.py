@@ -13,6 +13,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
+_LARGE = (pa.large_binary(), pa.large_string())
 _ONES = np.ones(1 << 18)
 _ONES.flags.writeable = False
 
@@ -35,7 +36,8 @@ def bytes_of(strings: pa.Array) -> tuple[Bytes, Ints]:
     """The bytes of a string or binary array, and offsets into them that start at 0."""
     if not len(strings):
         return np.empty(0, np.uint8), np.zeros(1, np.int64)
-    _, offsets, data = strings.cast(pa.large_binary()).buffers()
+    strings = strings if strings.type in _LARGE else strings.cast(pa.large_binary())
+    _, offsets, data = strings.buffers()
     bounds = np.frombuffer(offsets, np.int64)[strings.offset : strings.offset + len(strings) + 1]
     return np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
 
