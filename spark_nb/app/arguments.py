@@ -14,6 +14,25 @@ from spark_nb.core.settings import SETTINGS, Setting, flag
 from spark_nb.errors import InputError, nearest
 
 
+class _Once(Action):
+    """Refuses a second value, which argparse would let replace the first."""
+
+    def __call__(self, parser: ArgumentParser, namespace: Namespace, value: Any, option: str | None = None) -> None:
+        if getattr(namespace, self.dest, value) != value:
+            is_input = self.metavar == "DATA" and self.dest != "output"
+            hint = ", such as a folder or a glob like 'data/{a,b}.csv'" if is_input else ""
+            raise InputError(f"{option} is given twice; give it one value{hint}")
+        setattr(namespace, self.dest, value)
+
+
+class _AllOf(Action):
+    """Joins repeated SQL filters with AND."""
+
+    def __call__(self, parser: ArgumentParser, namespace: Namespace, value: Any, option: str | None = None) -> None:
+        earlier = getattr(namespace, self.dest, "")
+        setattr(namespace, self.dest, f"({earlier}) AND ({value})" if earlier and value else earlier or value)
+
+
 class Parser(ArgumentParser):
     """Keeps defaults and required flags aside, to apply them once the config is known."""
 
@@ -22,12 +41,13 @@ class Parser(ArgumentParser):
         self.options: dict[str, Action] = {}
         self.defaults: dict[str, Any] = {}
         self.needed: list[str] = []
-        self.paired: set[str] = set()
+        self.paired: dict[str, bool] = {}  # whether a key may have many values
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see {self.prog} --help")
 
     def option(self, name: str, help: str, default: Any = None, needed: bool = False, **kwargs: Any) -> None:
+        kwargs.setdefault("action", _AllOf if kwargs.get("metavar") == "SQL" else _Once)
         self.options[name] = self.add_argument(flag(name), dest=name, default=SUPPRESS, help=help, **kwargs)
         self.defaults[name] = default
         self.needed += [name] * needed
@@ -38,9 +58,10 @@ class Parser(ArgumentParser):
     def several(self, name: str, help: str, metavar: str, default: Any = None, needed: bool = False) -> None:
         self.option(name, help, default, needed, action="extend", nargs="+", metavar=metavar)
 
-    def pairs(self, name: str, help: str) -> None:
+    def pairs(self, name: str, help: str, many: bool = False) -> None:
+        """A flag whose value is a dict. With `many` a key may repeat, and each key has the list of its values."""
         self.option(name, f"{help} (repeatable)", action="append", type=_pair, metavar="K=V")
-        self.paired.add(name)
+        self.paired[name] = many
 
     def settings(self, names: Iterable[str]) -> None:
         """Flags for these settings of `Spec`. One that is not given is None."""
@@ -102,15 +123,27 @@ def parse(argv: Sequence[str], commands: Mapping[str, Any]) -> Namespace:
         raise InputError(f"unknown argument {unknown!r}; {nearest(unknown, map(flag, parser.options))}")
     config = _read_config(flags["config"], parser) if "config" in flags else {}
     merged = parser.defaults | config | flags
-    for name in parser.paired:
-        merged[name] = dict(config.get(name, []) + flags.get(name, []))
+    for name, many in parser.paired.items():
+        by_key = _by_key(name, config.get(name, []), many) | _by_key(name, flags.get(name, []), many)
+        merged[name] = {key: values if many else values[0] for key, values in by_key.values()}
     if absent := [flag(name) for name in parser.needed if merged[name] in (None, "", [])]:
         parser.error(f"{' and '.join(absent)} must be given, as a flag or in --config")
     return Namespace(**merged)
 
 
+def _by_key(name: str, pairs: list[tuple[str, str]], many: bool) -> dict[str, tuple[str, list[str]]]:
+    """Each key as it was first typed, with its values. Letter case counts only in Spark's settings."""
+    found: dict[str, tuple[str, list[str]]] = {}
+    for key, value in pairs:
+        _, values = found.setdefault(key if name == "conf" else key.casefold(), (key, []))
+        values += [] if value in values else [value]
+        if len(values) > 1 and not many:
+            raise InputError(f"{flag(name)} gives {key!r} two values; give it one")
+    return found
+
+
 def _add_common(parser: Parser) -> None:
-    parser.add_argument("--config", default=SUPPRESS, metavar="FILE", help="a TOML file of these options")
+    parser.add_argument("--config", default=SUPPRESS, action=_Once, metavar="FILE", help="a TOML file of these options")
     parser.option("report", "write the run's facts to this file, as JSON", metavar="FILE")
     parser.option("master", "the Spark master (default: local[*], or spark-submit's)", metavar="URL")
     parser.pairs("conf", "a Spark setting")
@@ -128,9 +161,13 @@ def _read_config(path: str, parser: Parser) -> dict[str, Any]:
         entries = tomllib.loads(Path(path).read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read the config {path}: {error}; it must be a TOML file in UTF-8") from None
-    argv = []
+    argv: list[str] = []
+    seen = set()
     for key, value in entries.items():
-        if (name := key.lower().replace("-", "_")) not in parser.options:
+        if (name := key.lower().replace("-", "_")) in seen:
+            raise InputError(f"{path} gives {flag(name)[2:]!r} twice, in two spellings; keep one")
+        seen.add(name)
+        if name not in parser.options:
             hint = nearest(key, (option.replace("_", "-") for option in parser.options))
             raise InputError(f"unknown key {key!r} in {path}; {hint}")
         action = parser.options[name]
@@ -147,9 +184,9 @@ def _read_config(path: str, parser: Parser) -> dict[str, Any]:
 
 
 def _as_flag_values(value: Any, action: Action, paired: bool) -> list[str]:
-    if paired and isinstance(value, dict):
+    if isinstance(value, dict) and (paired or action.metavar == "NAME=SQL"):
         return list(_flattened(value))
-    if isinstance(value, list) and (paired or action.nargs == "+"):
+    if isinstance(value, list) and (paired or action.nargs == "+" or isinstance(action, _AllOf)):
         return list(map(_as_text, value))
     by_label = action.dest in SETTINGS and SETTINGS[action.dest].type.parse is parse_by_label
     if isinstance(value, list | dict) and not by_label:
@@ -163,7 +200,7 @@ def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[str]:
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.")
         else:
-            yield f"{prefix}{key}={_as_text(value)}"
+            yield from (f"{prefix}{key}={_as_text(item)}" for item in (value if isinstance(value, list) else [value]))
 
 
 def _as_text(value: Any) -> str:
