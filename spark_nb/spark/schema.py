@@ -1,18 +1,25 @@
-"""A DataFrame's columns, checked against their roles and made fit to cross into Python."""
+"""The columns that settings name (top-level, nested or derived), checked and made fit to cross into Python."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import pyarrow as pa
-from pyspark.errors import PySparkException
+from pyspark.errors import AnalysisException, ParseException, PySparkException
 from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from spark_nb.core import derived
 from spark_nb.core.columns.labels import LABEL_TYPES
-from spark_nb.core.columns.schema import check_type, locate, roles
+from spark_nb.core.columns.schema import check_type, column_uses, locate, locate_paths, no_fields
 from spark_nb.core.spec import Spec
+from spark_nb.errors import InputError
 from spark_nb.spark import compat
+from spark_nb.spark.compat.time_zone import expression_in_utc
+
+# A reader leaves this in a column's metadata: the paths in the column that it could not read, each with the cause.
+UNREADABLE = "spark_nb.unreadable"
 
 
 def quoted(name: str) -> str:
@@ -20,26 +27,109 @@ def quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
+class Resolved(NamedTuple):
+    field: T.StructField  # a nested one is named by its whole path
+    expression: str | Column  # a text is SQL
+
+    @property
+    def column(self) -> Column:
+        return F.expr(self.expression) if isinstance(self.expression, str) else self.expression
+
+
+def resolve(
+    frame: DataFrame, names: Iterable[str], spec: Spec | None = None, fix: str = "do without it, or rewrite the files"
+) -> list[Resolved]:
+    """What each name means: a derived column of `spec`, a top-level column, or a dotted path into one.
+
+    `fix` ends the error about a column that the reader could not read.
+    """
+    names, schema = list(names), frame.schema
+    definitions = derived.parse_definitions(spec.derive if spec else ())
+    stored = [name for name in names if name.casefold() not in definitions]
+    found = {}
+    for name, (index, rest) in zip(stored, locate_paths(stored, schema.names), strict=True):
+        found[name] = _descend(schema.fields[index], name, rest)
+        _check_readable(schema.fields[index], found[name].field.name, fix)
+    return [found.get(name) or _derive(frame, schema, definitions[name.casefold()], fix) for name in names]
+
+
+def _descend(field: T.StructField, path: str, rest: str) -> Resolved:
+    """Spark reads only the chosen field of a struct from Parquet."""
+    sql = quoted(field.name)
+    while rest:
+        dtype = field.dataType
+        if isinstance(dtype, T.StructType):
+            ((index, rest),) = locate_paths([rest], dtype.names, f"the struct {field.name!r}")
+            inner = dtype.fields[index]
+            sql += f".{quoted(inner.name)}"
+        elif isinstance(dtype, T.MapType):
+            goes_on = isinstance(dtype.valueType, T.StructType | T.MapType)
+            key, _, rest = rest.partition(".") if goes_on else (rest, "", "")
+            inner = T.StructField(key, dtype.valueType)
+            sql += f"[try_cast(string(X'{key.encode().hex()}') AS {dtype.keyType.simpleString()})]"
+        elif isinstance(dtype, T.NullType):
+            inner, rest = T.StructField(rest, dtype), ""
+        else:
+            raise no_fields(path, rest, dtype.simpleString())
+        field = T.StructField(f"{field.name}.{inner.name}", inner.dataType, metadata=inner.metadata)
+    return Resolved(field, sql)
+
+
+def _check_readable(top: T.StructField, path: str, fix: str) -> None:
+    wanted = f"{path.casefold()}."
+    for unreadable, cause in top.metadata.get(UNREADABLE, {}).items():
+        if wanted.startswith(other := f"{unreadable.casefold()}.") or other.startswith(wanted):
+            raise InputError(f"{cause}; {fix}")
+
+
+def _derive(frame: DataFrame, schema: T.StructType, definition: derived.Definition, fix: str) -> Resolved:
+    name, fields = definition.name, {field.name.casefold(): field for field in schema}
+    absent = [path[0] for path in definition.references if path[0].casefold() not in fields]
+    if absent and name.casefold() in fields:  # the input brings the value in place of what it is computed from
+        return resolve(frame, [name], fix=fix)[0]
+    for path in definition.references:
+        if path[0] not in absent:
+            _check_readable(fields[path[0].casefold()], ".".join(path), fix)
+    try:
+        locate([column for column in absent if column.casefold() == "user"], schema.names)  # or it is a function
+        column = expression_in_utc(frame, definition)
+        dtype = frame.select(column).schema.fields[0].dataType
+    except (AnalysisException, ParseException) as error:
+        if "UNRESOLVED_COLUMN" in str(error):
+            locate(absent, schema.names)
+        cause = str(error).strip().partition("\n")[0].partition(" SQLSTATE")[0].rstrip(". ;")
+        raise InputError(f"cannot derive {name}={definition.sql}: {cause}; correct the expression") from None
+    return Resolved(T.StructField(name, dtype), column)
+
+
 class InputColumns(NamedTuple):
     names: list[str]  # as the spec has them
-    fields: list[T.StructField]  # as the DataFrame has them
+    resolved: list[Resolved]
 
     @classmethod
     def of(cls, frame: DataFrame, spec: Spec, *extra: str) -> "InputColumns":
         """The feature columns, after the `label` and `weight` columns where asked for."""
-        wanted, schema = roles(spec, *extra), frame.schema
-        fields = [schema.fields[index] for index in locate(wanted, schema.names)]
-        for (name, role), field in zip(wanted.items(), fields, strict=True):
-            check_type(name, role, arrow_type(field.dataType), field.dataType.simpleString(), spec)
-        return cls(list(wanted), fields)
+        uses = column_uses(spec, *extra)
+        names = list(dict(uses))
+        found = dict(zip(names, resolve(frame, names, spec), strict=True))
+        for name, role in uses:
+            dtype = found[name].field.dataType
+            check_type(name, role, arrow_type(dtype), dtype.simpleString(), spec)
+        return cls(names, list(found.values()))
+
+    @property
+    def fields(self) -> list[T.StructField]:
+        """Their types. A field's name need not be a column of the DataFrame, so select with `columns`."""
+        return [one.field for one in self.resolved]
 
     @property
     def label_type(self) -> str:
-        name = self.fields[0].dataType.simpleString()
+        dtype = self.resolved[0].field.dataType
+        name = "bigint" if isinstance(dtype, T.DecimalType) else dtype.simpleString()
         return name if name in LABEL_TYPES else "string"
 
     def columns(self) -> list[Column]:
-        return [_crossing(F.col(quoted(field.name)), field.dataType) for field in self.fields]
+        return [_crossing(one.column, one.field.dataType) for one in self.resolved]
 
     @property
     def types(self) -> list[T.DataType]:
@@ -48,11 +138,14 @@ class InputColumns(NamedTuple):
 
     def select(self, frame: DataFrame, *more: Column) -> DataFrame:
         """These columns alone. They are named by position, because `mapInArrow` trips over odd names."""
-        if more or any(isinstance(field.dataType, VectorUDT) for field in self.fields):
+        plain = [
+            sql for field, sql in self.resolved if isinstance(sql, str) and not isinstance(field.dataType, VectorUDT)
+        ]
+        if more or len(plain) < len(self.resolved):
             narrow = frame.select(*self.columns(), *more)
         else:  # the same, without a call into the JVM for each of thousands of columns
-            narrow = frame.selectExpr(*(quoted(field.name) for field in self.fields))
-        return narrow.toDF(*(f"c{index}" for index in range(len(self.fields) + len(more))))
+            narrow = frame.selectExpr(*plain)
+        return narrow.toDF(*(f"c{index}" for index in range(len(self.resolved) + len(more))))
 
 
 def spelled_as_in_python(dtype: T.DataType) -> bool:
