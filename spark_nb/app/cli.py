@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = arguments.parse(argv, COMMANDS)
         command = COMMANDS[args.command]
-        with Run(args, secrets) as run:
+        with console.warnings_logged(), Run(args, secrets) as run:
             facts = run.report(command.execute(run))
         done = True
         command.show(facts, args)
