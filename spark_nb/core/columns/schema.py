@@ -10,7 +10,8 @@ from spark_nb.core.settings import named
 from spark_nb.core.spec import KINDS, Spec
 from spark_nb.errors import InputError, nearest
 
-MENTIONED = "mentioned"  # the role of a name in a derived column's SQL, which the input may or may not have
+# The roles of columns that an input need not have: it can bring a derived value, or what that is computed from.
+DERIVED, MENTIONED = "derived", "mentioned"
 
 
 def _is_label(dtype: pa.DataType) -> bool:
@@ -40,7 +41,7 @@ def column_uses(spec: Spec, *extra: str) -> list[tuple[str, str]]:
 
 
 def roles(spec: Spec, *extra: str) -> dict[str, str]:
-    """The columns of `column_uses`, once each. One that has several roles is listed with its last, or with a numeric one."""
+    """The columns of `column_uses`, once each. Of several roles, a numeric one is listed, or else the last."""
     found: dict[str, str] = {}
     for name, role in column_uses(spec, *extra):
         if not is_numeric(found.get(name)):
@@ -49,11 +50,11 @@ def roles(spec: Spec, *extra: str) -> dict[str, str]:
 
 
 def source_roles(spec: Spec, *extra: str) -> dict[str, str]:
-    """What a reader must find in the input: `roles`, with each derived column replaced by what its SQL mentions."""
+    """What a reader looks for in the input: `roles`, and the columns that derived ones are computed from."""
     wanted, definitions = roles(spec, *extra), derived.parse_definitions(spec.derive)
-    found = {name: role for name, role in wanted.items() if name.casefold() not in definitions}
-    mentioned = (path for name in wanted if name not in found for path in definitions[name.casefold()].references)
-    return found | {path[0]: MENTIONED for path in mentioned if path[0] not in found}
+    computed = {name: DERIVED for name in wanted if name.casefold() in definitions}
+    paths = (".".join(path) for name in computed for path in definitions[name.casefold()].references)
+    return wanted | computed | {path: MENTIONED for path in paths if path not in wanted}
 
 
 def locate(wanted: Iterable[str], present: Sequence[str]) -> list[int]:

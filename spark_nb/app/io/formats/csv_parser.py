@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 
 from spark_nb.app.io.formats import CODECS
 from spark_nb.app.io.formats.csv_options import CsvOptions
-from spark_nb.core.columns.schema import is_numeric
+from spark_nb.core.columns.schema import DERIVED, MENTIONED, is_numeric
 from spark_nb.errors import InputError, nearest
 
 _HEAD_LINES = 30  # how far down a header may stand
@@ -29,6 +29,7 @@ class CsvFile:
     def __init__(self, source: str | bytes, name: str, dialect: CsvOptions, roles: Mapping[str, str]) -> None:
         """`source` is a local path or the file's bytes. `roles` has the columns that must be there."""
         csv.field_size_limit(_LONGEST_CELL)
+        roles = {column: role for column, role in roles.items() if role not in (DERIVED, MENTIONED)}
         self._name, self._dialect, self._roles = name, dialect, {key.casefold(): role for key, role in roles.items()}
         stream = pa.input_stream(
             source if isinstance(source, str) else pa.py_buffer(source), CODECS.get(name.rpartition(".")[2].lower())
