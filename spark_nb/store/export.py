@@ -4,6 +4,7 @@ The file is a signature line, a line with the SHA-256 of all that follows, and a
 are the blocks of the pruned statistics, and its metadata is the manifest.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import pyarrow as pa
@@ -30,8 +31,12 @@ def export_bytes(state: ModelState) -> bytes:
     return _header(payload) + payload
 
 
+def is_export(start: bytes) -> bool:
+    return start.startswith(SIGNATURE)
+
+
 def read_export(data: bytes, where: str) -> ModelState:
-    if not data.startswith(SIGNATURE):
+    if not is_export(data):
         raise InputError(f"{where} is not an exported model; name a model folder, or a file that export wrote")
     payload = data[_HEADER_BYTES:]
     if data[:_HEADER_BYTES] != _header(payload):
@@ -49,21 +54,23 @@ def read_export(data: bytes, where: str) -> ModelState:
 
 def write_export(state: ModelState, files: Files, path: str, overwrite: bool) -> bytes:
     """Write the file in one step, and return its bytes. Only an earlier export is ever replaced."""
-    check_replaceable(files, path, overwrite, SIGNATURE, "an exported model")
+    check_replaceable(files, path, overwrite, is_export, "an exported model")
     files.write(path, data := export_bytes(state))
     return data
 
 
-def check_replaceable(files: Files, path: str, overwrite: bool, signature: bytes, kind: str) -> None:
-    """Refuse a path that holds anything but an empty file, or one with this signature close to its start."""
+def check_replaceable(files: Files, path: str, overwrite: bool, recognises: Callable[[bytes], bool], kind: str) -> None:
+    """Refuse a path that holds anything but an empty file, or one that is recognised by its first kilobyte."""
     if not files.exists(path):
         return
     if files.is_folder(path):
         raise InputError(f"{path} is a folder; name a file")
-    if (start := files.read(path)[:1024]) and signature not in start:
+    if (start := files.read(path)[:1024]) and not recognises(start):
         raise InputError(f"{path} exists and is not {kind}, so it is never replaced; name another file")
     if not overwrite:
-        raise InputError(f"{path} already exists; name another file, or pass --overwrite to replace it")
+        raise InputError(
+            f"{path} already exists; name another file, or pass overwrite=True (--overwrite) to replace it"
+        )
 
 
 def _header(payload: bytes) -> bytes:

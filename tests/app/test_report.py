@@ -71,4 +71,4 @@ def test_the_charts_draw_and_users_text_stays_text(nb, page, tmp_path):
 def test_a_report_of_the_model_alone_needs_no_spark(nb, model, tmp_path, monkeypatch):
     monkeypatch.setattr("spark_nb.app.session.session", lambda *_: pytest.fail("Spark was started"))
     nb.ok("report", "--model", model, "--output", tmp_path / "page.html")
-    assert "What tells for each class" in (tmp_path / "page.html").read_text()
+    assert "Top features of each class" in (tmp_path / "page.html").read_text()

@@ -57,8 +57,8 @@ class ScoreHistogram(NamedTuple):
     def of(cls, log_odds: Floats, positive: Flags, weights: Floats | None = None, bits: int = 12) -> "ScoreHistogram":
         """A bin is 2^-bits of its log-odds wide, so confident rows stay apart where probabilities round to 1."""
         weights = np.ones(len(log_odds)) if weights is None else weights
-        log_odds, positive, weights = (values[weights > 0] for values in (log_odds, positive, weights))
-        log_odds = np.clip(log_odds, -_LIMIT, _LIMIT)
+        counted = weights > 0
+        log_odds, positive, weights = np.clip(log_odds[counted], -_LIMIT, _LIMIT), positive[counted], weights[counted]
         width = np.ldexp(1.0, np.maximum(np.frexp(log_odds)[1], -3) - 1 - bits)
         edges = np.floor(log_odds / width) * width
         return cls(edges, log_odds, log_odds, weights * positive, weights * ~positive)._binned("quicksort")

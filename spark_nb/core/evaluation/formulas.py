@@ -23,7 +23,7 @@ class ClassTotals(NamedTuple):
     @classmethod
     def of(cls, truth: Ints, predicted: Ints, weights: Floats, classes: int) -> "ClassTotals":
         parts = (truth, weights), (predicted, weights), (truth, weights * (truth == predicted))
-        return cls(*(np.bincount(indices, amounts, classes) for indices, amounts in parts))
+        return cls(*(np.bincount(indices, amounts, classes).astype(float) for indices, amounts in parts))
 
     @property
     def accuracy(self) -> float:

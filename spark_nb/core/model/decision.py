@@ -25,6 +25,8 @@ class DecisionRule(NamedTuple):
         if given is None:
             return rule
         if not isinstance(given, dict):
+            if _indexes_by_label(given, classes):
+                given = tuple(given[int(label)] for label in classes.values)
             if len(given) != len(classes):
                 raise InputError(
                     f"{named('thresholds')} has {len(given)} values for {len(classes)} classes; give one for each"
@@ -66,12 +68,18 @@ def target_class(spec: Spec, classes: Classes) -> int | None:
     return classes.index_of(next(iter(spec.target_precision)), named("target_precision"))
 
 
-def positive_class(spec: Spec, classes: Classes, label: object | None = None) -> int:
-    """Of two classes: the one that is named, or else the one that the decision rule is set for, or else the second."""
+def positive_class(spec: Spec, classes: Classes, label: object | None = None, default: int = 1) -> int:
+    """Of two classes: the one that is named, or else the one that the decision rule is set for, or else `default`."""
     for by_label in (spec.target_precision, spec.thresholds):
         if label is None and len(classes) == 2 and isinstance(by_label, dict) and len(by_label) == 1:
             (label,) = by_label
-    return classes.positive(label)
+    return default if label is None else classes.positive(label)
+
+
+def _indexes_by_label(thresholds: tuple[float, ...], classes: Classes) -> bool:
+    """Whether there is a threshold for each of the labels 0 to K - 1, of which the training rows may lack some."""
+    first, last = classes.values[0], classes.values[-1]
+    return not isinstance(first, str) and first >= 0 and last + 1 == len(thresholds)
 
 
 def _reaches(probability: Floats, threshold: float) -> Flags:

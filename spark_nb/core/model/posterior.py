@@ -18,7 +18,7 @@ class Posterior:
             joint[~self.possible], top[~self.possible] = log_prior, log_prior.max()
         joint -= top
         self.relative, self.lengths = joint, lengths
-        self.rule = rule if isinstance(rule, DecisionRule) else DecisionRule(rule)
+        self.rule = rule or DecisionRule()
         self.explanation: pa.Array | None = None
         self._probability: Floats | None = None
         self._predicted: Ints | None = None
@@ -88,3 +88,18 @@ class Posterior:
             left_out = (classes != self.predicted[:, None]).all(axis=1)
             classes[left_out, -1] = self.predicted[left_out]
         return classes, np.take_along_axis(self.probability, classes, axis=1)
+
+    def take_predicted(self, by_class: pa.Array) -> pa.Array:
+        """For each row, the value of its predicted class, or null below the minimum confidence."""
+        return by_class.take(pa.array(self.predicted, mask=self.abstained))
+
+    def probability_map(self, labels: pa.Array, count: int) -> pa.Array:
+        """For each row, a map from label to probability: of the `likeliest` classes, or of all if `count` is 0."""
+        classes, probabilities = self.likeliest(min(count or len(labels), len(labels)))
+        items = labels.take(classes.ravel()), pa.array(probabilities.ravel())
+        return pa.MapArray.from_arrays(row_offsets(probabilities), *items)
+
+
+def row_offsets(matrix: Floats) -> pa.Array:
+    """Where each row starts in the flattened matrix, as an Arrow list needs it."""
+    return pa.array(np.arange(0, matrix.size + 1, matrix.shape[1], dtype=np.int32))

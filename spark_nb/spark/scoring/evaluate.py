@@ -7,7 +7,8 @@ from typing import Any
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 
-from spark_nb.core.evaluation.metrics import Evaluation
+from spark_nb.core.columns.schema import check_type
+from spark_nb.core.evaluation.metrics import RARE_SHARE, Evaluation, extra_column_specs
 from spark_nb.core.evaluation.misclassified import find_misclassified, most_confident
 from spark_nb.core.model.classifier import Classifier
 from spark_nb.core.model.decision import positive_class
@@ -15,7 +16,7 @@ from spark_nb.core.spec import Spec
 from spark_nb.spark import compat
 from spark_nb.spark.errors import input_errors
 from spark_nb.spark.partitioning import in_few_partitions
-from spark_nb.spark.schema import InputColumns
+from spark_nb.spark.schema import InputColumns, arrow_type, resolve
 from spark_nb.spark.scoring.udf import Scorer
 from spark_nb.spark.worker import tables
 
@@ -40,7 +41,17 @@ def evaluate_models(models: Sequence[Classifier], frame: DataFrame, positive: ob
     return _evaluate(list(map(Scorer, models)), specs, frame, positives)
 
 
-def misclassified_rows(scorer: Scorer, frame: DataFrame, spec: Spec) -> list[dict[str, Any]]:
+def evaluate_for_report(
+    scorer: Scorer, frame: DataFrame, spec: Spec, positive: object | None
+) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """The figures, and the most confident mistakes. Unless told otherwise, a rare class is the positive one."""
+    model = scorer.classifier.with_decision_rule(spec)
+    rare = len(model.classes) == 2 and model.class_weights[0] < RARE_SHARE * model.class_weights.sum()
+    index = positive_class(spec, model.classes, positive, 0 if rare else 1)
+    return evaluate(scorer, frame, spec, index).to_report(model), _misclassified_rows(scorer, frame, spec)
+
+
+def _misclassified_rows(scorer: Scorer, frame: DataFrame, spec: Spec) -> list[dict[str, Any]]:
     fetch = scorer.fetcher(frame, spec)
 
     def search(views: Views) -> list[dict[str, Any]]:
@@ -60,10 +71,10 @@ def _evaluate(
 ) -> list[Evaluation]:
     fetchers = [scorer.fetcher(frame, spec) for scorer, spec in zip(scorers, specs, strict=True)]
     readers: list[tuple[Spec, tuple[str, ...]]] = [(spec, ("label",)) for spec in specs]
-    for role, name in (("gaussian", weight), ("categorical", by)):  # these may be features too, so are read apart
-        if name:
-            derived = [one for one in specs[0].derive if one.partition("=")[0].casefold() == name.casefold()]
-            readers.append((Spec(label=f"not {name}", derive=derived and specs[0].derive, **{role: [name]}), ()))
+    readers += [(extra, ()) for extra in extra_column_specs(specs[0], weight, by)]
+    if weight:
+        dtype = resolve(frame, [weight], specs[0])[0].field.dataType
+        check_type(weight, "weight", arrow_type(dtype), dtype.simpleString(), specs[0])
 
     def start() -> list[Evaluation]:
         return [Evaluation(positive, weight, by) for positive in positives]

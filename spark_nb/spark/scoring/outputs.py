@@ -11,7 +11,7 @@ from pyspark.sql.pandas.types import from_arrow_type
 from spark_nb.core import stats
 from spark_nb.core.arrays import Floats
 from spark_nb.core.model.classifier import Classifier
-from spark_nb.core.model.posterior import FLOOR, Posterior
+from spark_nb.core.model.posterior import FLOOR, Posterior, row_offsets
 from spark_nb.core.stats import Tally
 
 TALLY = "tally"
@@ -26,25 +26,19 @@ class Output(NamedTuple):
 
 def predicted_label(model: Classifier) -> Output:
     labels = model.classes.to_arrow()
-    return Output(from_arrow_type(labels.type), lambda posterior: labels.take(_decided(posterior)))
+    return Output(from_arrow_type(labels.type), lambda posterior: posterior.take_predicted(labels))
 
 
 def prediction(model: Classifier) -> Output:
     doubles = pa.array(model.classes.as_doubles())
-    return Output(T.DoubleType(), lambda posterior: doubles.take(_decided(posterior)))
+    return Output(T.DoubleType(), lambda posterior: posterior.take_predicted(doubles))
 
 
 def likeliest(model: Classifier, count: int) -> Output:
     """A map from label to probability, for the likeliest `count` classes, or for all if that is 0."""
     labels = model.classes.to_arrow()
-    count = min(count or len(labels), len(labels))
-
-    def compute(posterior: Posterior) -> pa.Array:
-        classes, probabilities = posterior.likeliest(count)
-        offsets = _even_offsets(probabilities)
-        return pa.MapArray.from_arrays(offsets, labels.take(classes.ravel()), pa.array(probabilities.ravel()))
-
-    return Output(T.MapType(from_arrow_type(labels.type), T.DoubleType()), compute)
+    dtype = T.MapType(from_arrow_type(labels.type), T.DoubleType())
+    return Output(dtype, lambda posterior: posterior.probability_map(labels, count))
 
 
 CONFIDENCE = Output(T.DoubleType(), lambda posterior: pa.array(posterior.confidence))
@@ -60,7 +54,7 @@ def for_pipelines(model: Classifier, slots: int = 0) -> dict[str, Output]:
         if slots:
             matrix, narrow = np.full((len(matrix), slots), filling), matrix
             matrix[:, np.array(indices, int)] = narrow
-        return pa.ListArray.from_arrays(_even_offsets(matrix), pa.array(matrix.ravel()))
+        return pa.ListArray.from_arrays(row_offsets(matrix), pa.array(matrix.ravel()))
 
     return {
         "predictedLabel": predicted_label(model),
@@ -77,12 +71,3 @@ def tally_column_values(tally: Tally | None, rows: int) -> pa.Array:
 
 def total(tallies: Iterable[bytes]) -> Tally:
     return Tally.merge(stats.unpack(bytes(block)) for block in tallies)
-
-
-def _decided(posterior: Posterior) -> pa.Array:
-    """The index of each row's class, or null below the minimum confidence."""
-    return pa.array(posterior.predicted, mask=posterior.abstained)
-
-
-def _even_offsets(matrix: Floats) -> pa.Array:
-    return pa.array(np.arange(0, matrix.size + 1, matrix.shape[1], dtype=np.int32))
