@@ -16,6 +16,12 @@ _HOMES = {"NaiveBayes": "ml", "NaiveBayesModel": "ml", "learn_into": "ml", "Loca
 
 
 def __getattr__(name: str) -> Any:
+    if name == "mlflow":
+        return import_module("spark_nb.mlflow")
     if name not in _HOMES:
         raise AttributeError(f"module 'spark_nb' has no attribute {name!r}")
     return getattr(import_module(f"spark_nb.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

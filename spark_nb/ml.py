@@ -10,41 +10,55 @@ from pyspark.ml.base import _FitMultipleIterator
 from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable, MLReadable, MLWritable
 from pyspark.sql import DataFrame, SparkSession
 
+from spark_nb.core import derived
+from spark_nb.core.columns.schema import roles
 from spark_nb.core.evaluation.metrics import WANTED_PRECISION
 from spark_nb.core.inspection.generate import RowGenerator
+from spark_nb.core.inspection.similar_values import similar_values_of
 from spark_nb.core.inspection.top_features import top_features
 from spark_nb.core.model.classifier import Classifier
+from spark_nb.core.model.decision import positive_class
 from spark_nb.core.model.merge import check_addable, check_decay, merge_states, update_state
 from spark_nb.core.model.metadata import TrainingMetadata, batch_ids
 from spark_nb.core.model.revise import counts_alike, lacks_statistics, revise_state
 from spark_nb.core.model.state import ModelState
 from spark_nb.core.settings import named
-from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError
+from spark_nb.local import TOP_K
+from spark_nb.report.notebook import Report, check_installed, summary_html, summary_text
 from spark_nb.spark.errors import input_errors
+from spark_nb.spark.estimator.keywords import NaiveBayesKeywords, document_parameters
 from spark_nb.spark.estimator.mllib_api import MLlibModelMixin
-from spark_nb.spark.estimator.params import NaiveBayesParams
-from spark_nb.spark.estimator.persistence import ModelReader, ModelWriter
-from spark_nb.spark.scoring.evaluate import evaluate
+from spark_nb.spark.estimator.persistence import EstimatorReader, ModelReader, ModelWriter
+from spark_nb.spark.hadoop_fs import resolve
+from spark_nb.spark.scoring.evaluate import evaluate, evaluate_for_report
 from spark_nb.spark.scoring.generate import generate_rows
+from spark_nb.spark.scoring.sql import register_model
 from spark_nb.spark.scoring.transform import label_slots, with_outputs
 from spark_nb.spark.scoring.udf import Scorer
 from spark_nb.spark.training.aggregate import aggregate, aggregate_for_requests
 from spark_nb.spark.training.fit import fit_state
 from spark_nb.spark.training.streaming import StreamLearner
 from spark_nb.spark.training.update import with_label_type
+from spark_nb.store.export import write_export
 
 
-class NaiveBayes(Estimator["NaiveBayesModel"], NaiveBayesParams, DefaultParamsReadable, DefaultParamsWritable):
-    """Naive Bayes over text, categorical, Gaussian, Poisson and Vector columns. See `explainParams()`."""
+class NaiveBayes(Estimator["NaiveBayesModel"], NaiveBayesKeywords, DefaultParamsReadable, DefaultParamsWritable):
+    """Naive Bayes over any mix of text, categorical, numeric and Vector columns.
 
-    def __init__(self, **params: Any) -> None:
-        super().__init__()
-        self.setParams(**params)
+    Name the feature columns by their kind, or none of them to use a Vector column `features`, as in MLlib:
+
+        model = NaiveBayes(labelCol="team", textCols=["subject"], gaussianCols=["amount"], tune=True).fit(rows)
+        scored = model.transform(new_rows)
+    """
+
+    @classmethod
+    def read(cls) -> EstimatorReader:
+        return EstimatorReader(cls)
 
     def fitBatch(self, dataset: DataFrame, batchId: str | Sequence[str]) -> "NaiveBayesModel":
         """As `fit`, and names the batches that the rows cover, so that no update or merge counts them again."""
-        return self._model_of(fit_state(dataset, self._spec(), self._given(), batchId), dataset)
+        return self._model_of(self._fit_state(dataset, batchId), dataset)
 
     def fitMultiple(self, dataset: DataFrame, paramMaps: Sequence[Any]) -> Iterator[tuple[int, "NaiveBayesModel"]]:
         """Settings that count the same things share one scan. Threads may share the iterator."""
@@ -58,7 +72,7 @@ class NaiveBayes(Estimator["NaiveBayesModel"], NaiveBayesParams, DefaultParamsRe
                 if alike := [known for known in counted if known.has_unpruned and counts_alike(known.spec, spec)]:
                     state = revise_state(alike[0], spec)
                 else:
-                    counted.append(state := fit_state(dataset, spec, one._given()))
+                    counted.append(state := one._fit_state(dataset))
             return one._model_of(state, dataset, fold=True)
 
         return _FitMultipleIterator(fit, len(paramMaps))
@@ -73,7 +87,12 @@ class NaiveBayes(Estimator["NaiveBayesModel"], NaiveBayesParams, DefaultParamsRe
         return with_outputs(requests, scorer, spec, self._output_names())
 
     def _fit(self, dataset: DataFrame) -> "NaiveBayesModel":
-        return self._model_of(fit_state(dataset, self._spec(), self._given()), dataset)
+        return self._model_of(self._fit_state(dataset), dataset)
+
+    def _fit_state(self, dataset: DataFrame, batches: str | Sequence[str] | None = None) -> ModelState:
+        spec = self._spec()
+        derived.check_used(spec.derive, roles(spec, "label", "weight", "fold_col"))
+        return fit_state(dataset, spec, self._given(), batches)
 
     def _model_of(self, state: ModelState, dataset: DataFrame, fold: bool = False) -> "NaiveBayesModel":
         model = NaiveBayesModel(state)._like(self)
@@ -81,37 +100,65 @@ class NaiveBayes(Estimator["NaiveBayesModel"], NaiveBayesParams, DefaultParamsRe
         return model
 
 
-class NaiveBayesModel(Model, NaiveBayesParams, MLlibModelMixin, MLReadable["NaiveBayesModel"], MLWritable):
+NaiveBayes.__doc__ = f"{NaiveBayes.__doc__}{document_parameters()}"
+
+
+class NaiveBayesModel(Model, MLlibModelMixin, MLReadable["NaiveBayesModel"], MLWritable):
     """A trained model. A parameter that is changed on it takes effect if that needs no data, or is refused."""
 
-    def __init__(self, state: ModelState) -> None:
-        super().__init__()
-        self._state, self._scorer, self._slots = state, Scorer(state.classifier), 0
-        self._adopt(state.spec)
-
     @property
-    def classes(self) -> list[Any]:
-        """The labels in sorted order, which is the order of `probability`."""
-        values = self._scorer.classifier.classes.values
-        return list(map(type(values[0]), range(self._slots))) if self._slots else list(values)
-
-    @property
-    def numClasses(self) -> int:
-        return len(self.classes)
+    def inputCols(self) -> list[str]:
+        """The columns that the model reads, in the order in which a function from `register` takes them."""
+        return list(roles(self._state.spec))
 
     @property
     def summary(self) -> dict[str, Any]:
         """What training read and skipped, the batches that the model holds, and what tuning found."""
-        return self._state.stats.facts | self._state.metadata.facts | {"batches": self._state.metadata.batches}
+        state = self._state
+        more = {"batches": state.metadata.batches, "similar_values": similar_values_of(state)}
+        return state.stats.facts | state.metadata.facts | more
 
-    def evaluate(self, dataset: DataFrame, positive: Any = None, precision: float = WANTED_PRECISION) -> dict[str, Any]:
-        """The figures that the `evaluate` command reports."""
+    def evaluate(
+        self,
+        dataset: DataFrame,
+        positive: Any = None,
+        precision: float = WANTED_PRECISION,
+        *,
+        by: str | None = None,
+        weightCol: str | None = None,
+    ) -> dict[str, Any]:
+        """The figures of the `evaluate` command. `by` adds them for each value of a column, under "segments"."""
+        if not 0 <= precision <= 1:
+            raise InputError(f"precision is {precision!r}, but must be a number from 0 to 1")
         model = self._classifier()
-        evaluation = evaluate(self._scorer, dataset, model.spec, model.classes.positive(positive))
-        return evaluation.to_report(model, precision)
+        index = positive_class(model.spec, model.classes, positive)
+        return evaluate(self._scorer, dataset, model.spec, index, weightCol, by).to_report(model, precision)
+
+    def report(self, dataset: DataFrame | None = None, positive: Any = None, showRows: bool = False) -> Report:
+        """The page of the `report` command, which a notebook shows inline. Labelled rows add how well it does."""
+        state = self._current_state()
+        if dataset is None:
+            if positive is not None or showRows:
+                raise InputError("positive and showRows have no effect without rows to evaluate on; pass a DataFrame")
+            return Report.of(state)
+        check_installed()
+        return Report.of(state, *evaluate_for_report(self._scorer, dataset, state.spec, positive), showRows)
+
+    def register(self, spark: SparkSession, name: str, topK: int = TOP_K) -> list[str]:
+        """Make the model a SQL function of this session, and return `inputCols`, which are its arguments.
+
+        It gives a struct of `predicted_label`, `confidence` and `probabilities`, a map of the `topK` likeliest classes.
+        """
+        spec = self._classifier().spec
+        register_model(spark, name, self._scorer, spec, topK)
+        return self.inputCols
+
+    def export(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write the model as one file for `spark_nb.load`, as the `export` command does."""
+        write_export(self._current_state(), *resolve(SparkSession.active(), path), overwrite)
 
     def explain(self, dataset: DataFrame, count: int = 5) -> DataFrame:
-        """As `transform`, and adds `explanation`: the `count` weightiest features, the prior and the rest."""
+        """As `transform`, and adds `explanation`: the `count` strongest features, the prior and the rest."""
         if count < 1:
             raise InputError(f"explain needs a count of 1 or more, not {count}")
         names = self._output_names() | {"explanation": "explanation"}
@@ -141,12 +188,12 @@ class NaiveBayesModel(Model, NaiveBayesParams, MLlibModelMixin, MLReadable["Naiv
             pending = blocks.state(TrainingMetadata(batches))
         if not pending.has_unpruned:
             raise lacks_statistics("updated")
-        return NaiveBayesModel(update_state(known, pending.stats, batches, decay))._like(self)
+        return self._successor(update_state(known, pending.stats, batches, decay), rows=dataset)
 
     def merge(self, *others: "NaiveBayesModel") -> "NaiveBayesModel":
         """A new model that has learned all that these have, under this one's parameters."""
         models = {f"model {number}": model._current_state() for number, model in enumerate((self, *others), 1)}
-        return NaiveBayesModel(merge_states(models))._like(self)
+        return self._successor(merge_states(models), *others)
 
     def write(self) -> ModelWriter:
         return ModelWriter(self)
@@ -164,26 +211,11 @@ class NaiveBayesModel(Model, NaiveBayesParams, MLlibModelMixin, MLReadable["Naiv
         spec = self._classifier().spec
         return with_outputs(dataset, self._scorer, spec, self._output_names(), self._slots)
 
-    def _like(self, source: NaiveBayesParams) -> "NaiveBayesModel":
-        """Take over the uid and the output columns, so that parameter maps made for the source apply here."""
-        self._resetUid(source.uid)
-        source._copyValues(self)
-        self._adopt(self._state.spec)
-        return self
+    def __repr__(self) -> str:
+        return f"NaiveBayesModel: uid={self.uid}, {summary_text(self._state.spec, self.classes)}"
 
-    def _current_state(self) -> ModelState:
-        """What was learned, under the parameters as they are now."""
-        if (spec := self._classifier().spec) != self._state.spec:
-            self._state = revise_state(self._state, spec)
-        return self._state
-
-    def _classifier(self) -> Classifier:
-        """The table under the parameters as they are now, which `_scorer` then serves."""
-        spec: Spec = self._spec()
-        if not self._scorer.classifier.same_table_as(spec):
-            self._state = revise_state(self._state, spec)
-            self._scorer = Scorer(self._state.classifier)
-        return self._scorer.classifier.with_decision_rule(spec)
+    def _repr_html_(self) -> str:
+        return summary_html(self._current_state())
 
 
 def learn_into(

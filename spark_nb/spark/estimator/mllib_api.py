@@ -1,6 +1,6 @@
 """The attributes and methods by which a script for MLlib knows its NaiveBayesModel."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,18 +8,18 @@ from pyspark.ml.linalg import DenseMatrix, DenseVector, Vector
 
 from spark_nb.core.arrays import Floats
 from spark_nb.core.inspection.coefficients import feature_count, sigma_matrix, theta_matrix
-from spark_nb.core.model.classifier import Classifier
-from spark_nb.core.model.posterior import Posterior
-from spark_nb.core.model.state import ModelState
+from spark_nb.core.model.posterior import FLOOR, Posterior
 from spark_nb.core.stats import Tally
 from spark_nb.errors import InputError
+from spark_nb.spark.estimator.model_base import ModelBase
 
 
-class MLlibModelMixin:
-    if TYPE_CHECKING:
+class MLlibModelMixin(ModelBase):
+    """Each vector and matrix has an entry for each of `classes`, and so for a label that no training row had."""
 
-        def _current_state(self) -> ModelState: ...
-        def _classifier(self) -> Classifier: ...
+    @property
+    def numClasses(self) -> int:
+        return len(self.classes)
 
     @property
     def numFeatures(self) -> int:
@@ -28,26 +28,27 @@ class MLlibModelMixin:
     @property
     def pi(self) -> DenseVector:
         """The log prior of each class."""
-        return DenseVector(self._classifier().log_prior)
+        return DenseVector(self._padded(self._classifier().log_prior, FLOOR))
 
     @property
     def theta(self) -> DenseMatrix:
         """Classes × features: log probabilities, or the means of a Gaussian model."""
-        return _matrix(theta_matrix(self._current_state()))
+        return self._matrix(theta_matrix(self._current_state()))
 
     @property
     def sigma(self) -> DenseMatrix:
         """Classes × features: the variances of a Gaussian model. Empty for any other."""
-        return _matrix(sigma_matrix(self._current_state()))
+        return self._matrix(sigma_matrix(self._current_state()))
 
-    def predict(self, value: Vector) -> float:
-        return float(self._classifier().classes.as_doubles()[self._posterior(value).predicted[0]])
+    def predict(self, value: Vector) -> float | None:
+        """The prediction for one Vector, or None if it is below the minimum confidence."""
+        return self._posterior(value).take_predicted(pa.array(self._classifier().classes.as_doubles()))[0].as_py()
 
     def predictProbability(self, value: Vector) -> DenseVector:
-        return DenseVector(self._posterior(value).probability[0])
+        return DenseVector(self._padded(self._posterior(value).probability[0], 0.0))
 
     def predictRaw(self, value: Vector) -> DenseVector:
-        return DenseVector(self._posterior(value).raw[0])
+        return DenseVector(self._padded(self._posterior(value).raw[0], FLOOR))
 
     def _posterior(self, value: Any) -> Posterior:
         model = self._classifier()
@@ -56,6 +57,14 @@ class MLlibModelMixin:
         values = np.asarray(value.toArray() if isinstance(value, Vector) else value, float)
         return next(model.posteriors(pa.table({model.spec.features: [values]}), Tally()))
 
+    def _padded(self, by_class: Floats, filling: Any) -> Floats:
+        if not self._slots:
+            return by_class
+        padded = np.full((self._slots, *by_class.shape[1:]), filling, np.float64)
+        padded[np.array(self._classifier().classes.values, int)] = by_class
+        return padded
 
-def _matrix(values: Floats) -> DenseMatrix:
-    return DenseMatrix(values.shape[0], values.shape[1], values.ravel(), isTransposed=True)
+    def _matrix(self, values: Floats) -> DenseMatrix:
+        """A label with no rows has the prior 0, so its row never counts. It repeats the first class's."""
+        values = self._padded(values, values[0]) if len(values) else values
+        return DenseMatrix(len(values), values.shape[1], values.ravel(), isTransposed=1)  # type: ignore[arg-type]

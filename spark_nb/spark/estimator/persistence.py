@@ -6,12 +6,13 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from pyspark.ml.util import MLReader, MLWriter
+from pyspark.ml.util import DefaultParamsReader, MLReader, MLWriter
 
 from spark_nb.core.ids import new_id
 from spark_nb.errors import InputError
 from spark_nb.spark.estimator.params import OUTPUT_COLUMNS
 from spark_nb.spark.hadoop_fs import resolve
+from spark_nb.store.foreign import explain_missing_model, saved_class
 from spark_nb.store.versions import ML_METADATA, Store
 
 _METADATA = f"{ML_METADATA}/part-00000"
@@ -42,6 +43,18 @@ class ModelWriter(MLWriter):
             "slots": model._slots,
         }
         store.files.write(f"{store.root}/{_METADATA}", json.dumps(metadata).encode())
+
+
+class EstimatorReader(DefaultParamsReader[Any]):
+    def load(self, path: str | os.PathLike[str]) -> Any:
+        try:
+            return super().load(os.fspath(path))
+        except Exception as error:  # Spark's reader fails in many ways on another class's folder
+            store = Store(*resolve(self.sparkSession, path))
+            if saved_class(store.files, store.root) == f"{self.cls.__module__}.{self.cls.__name__}":
+                raise
+            trained = f"{store.root} holds a trained model; open it with NaiveBayesModel.load"
+            raise InputError(trained if store.head() else explain_missing_model(store.files, store.root)) from error
 
 
 class ModelReader(MLReader[Any]):

@@ -68,3 +68,20 @@ def test_a_fold_that_lacks_a_class_keeps_each_label_at_its_index(spark, tmp_path
     assert probabilities(model.transform(last))[0, 1] == 0
     estimator.fit(indexed.where("name != 'c'")).save(tmp_path / "model")
     assert probabilities(spark_nb.NaiveBayesModel.load(tmp_path / "model").transform(last))[0, 2] == 0
+
+
+def test_every_vector_and_matrix_has_the_padding_and_keeps_it(spark):
+    def frame(*labels):
+        return spark.createDataFrame([(k, Vectors.dense(3 - k, k)) for k in labels], ["label", "features"])
+
+    estimator, one = spark_nb.NaiveBayes(thresholds=[1, 1, 1]), Vectors.dense(0, 2)
+    _, model = next(estimator.fitMultiple(frame(0.0, 2.0), [{}]))
+    merged = spark_nb.NaiveBayes().fit(frame(0.0, 2.0)).merge(model)
+    for each in (model, model.update(frame(2.0)), merged, model.update(frame(1.0))):
+        sizes = each.numClasses, len(each.pi), each.theta.numRows, len(each.predictRaw(one))
+        assert sizes == (3, 3, 3, 3)
+        assert_allclose(
+            each.predictProbability(one),
+            probabilities(each.transform(spark.createDataFrame([(one,)], ["features"])))[0],
+        )
+    assert (np.exp(model.pi.toArray()).tolist(), model.predict(one)) == ([0.5, 0, 0.5], 2)

@@ -1,0 +1,46 @@
+"""Registers a vectorised UDF for SQL, whose argument types are known only once a query calls it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
+
+from spark_nb.errors import InputError
+
+Function = Callable[[Iterator[Sequence[Any]]], Iterator[pa.StructArray]]
+
+
+def register_function(spark: SparkSession, name: str, function: Function, result: StructType) -> None:
+    """`function` gets the batches of a partition: Arrow arrays, or before Spark 4.1 pandas Series."""
+
+    def with_arrow(batches: Iterator[tuple[pa.Array, ...]]) -> Iterator[pa.Array]:
+        return function(map(_as_tuple, batches))
+
+    def with_pandas(batches: Iterator[tuple[pd.Series, ...]]) -> Iterator[pd.DataFrame]:
+        for scores in function([_restored(cells, zone) for cells in _as_tuple(batch)] for batch in batches):
+            yield pa.RecordBatch.from_struct_array(scores).to_pandas(maps_as_pydicts="lossy", integer_object_nulls=True)
+
+    if hasattr(F, "arrow_udf"):
+        spark.udf.register(name, F.arrow_udf(with_arrow, result))  # type: ignore[call-overload]
+    else:
+        zone = spark.sql("SELECT current_timezone()").collect()[0][0]
+        spark.udf.register(name, F.pandas_udf(with_pandas, result))  # type: ignore[call-overload]
+
+
+def _as_tuple(batch: Any) -> tuple[Any, ...]:
+    return batch if isinstance(batch, tuple) else (batch,)
+
+
+def _restored(cells: Any, zone: str) -> Any:
+    """Undo what pandas does to times and to Vectors."""
+    if isinstance(cells, pd.DataFrame):
+        raise InputError("an argument is a struct; pass its fields, in the order of the model's inputCols")
+    if cells.dtype.kind == "M":
+        return cells.dt.tz_localize(zone, ambiguous=False)
+    if cells.dtype == object and hasattr(next(iter(cells.dropna()), None), "toArray"):
+        return [cell if cell is None else cell.toArray() for cell in cells]
+    return cells

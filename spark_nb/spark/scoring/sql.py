@@ -1,0 +1,43 @@
+"""The model as a function of Spark SQL. It scores against the same broadcast table as `transform`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import SparkSession
+from pyspark.sql import types as T
+
+from spark_nb.core.columns.frames import columns_to_table
+from spark_nb.core.columns.schema import roles
+from spark_nb.core.spec import Spec
+from spark_nb.core.stats import Tally
+from spark_nb.errors import InputError
+from spark_nb.spark.scoring import outputs
+from spark_nb.spark.scoring.udf import Scorer
+
+
+def register_model(spark: SparkSession, name: str, scorer: Scorer, spec: Spec, top_k: int) -> None:
+    from spark_nb.spark.compat.sql_function import register_function  # here, as it imports pandas
+
+    if not re.fullmatch(r"[A-Za-z_]\w*", name):
+        raise InputError(f"{name!r} cannot name a SQL function; use letters, digits and underscores")
+    if top_k < 0:
+        raise InputError(f"topK is {top_k}; give 0 for all classes, or how many to list")
+    fetch, columns = scorer.fetcher(spark.range(0), spec), list(roles(spec))
+    fields = {
+        "predicted_label": outputs.predicted_label(scorer.classifier),
+        "confidence": outputs.CONFIDENCE,
+        "probabilities": outputs.likeliest(scorer.classifier, top_k),
+    }
+
+    def score(batches: Iterator[Sequence[Any]]) -> Iterator[pa.StructArray]:
+        model = fetch()
+        for batch in batches:
+            if len(batch) != len(columns):
+                raise InputError(f"{name} was given {len(batch)} arguments; call it as {name}({', '.join(columns)})")
+            for posterior in model.posteriors(columns_to_table(batch, model.spec), Tally()):
+                yield pa.StructArray.from_arrays([field.compute(posterior) for field in fields.values()], list(fields))
+
+    result = T.StructType([T.StructField(key, field.dtype) for key, field in fields.items()])
+    register_function(spark, name, score, result)
