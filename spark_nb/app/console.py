@@ -7,6 +7,9 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
+from itertools import zip_longest
+from shutil import get_terminal_size
+from textwrap import wrap
 from typing import Any, TextIO
 
 from spark_nb.core.inspection.wording import printable as printable
@@ -72,34 +75,51 @@ def step(title: str, tasks: Callable[[], tuple[int, int]]) -> Iterator[None]:
             yield
 
 
-def fields(pairs: Mapping[str, object]) -> None:
-    width = max(map(len, pairs))
-    for name, value in pairs.items():
-        print(f"{name:<{width}}  {_cell(value)}")
+def fields(pairs: Mapping[str, object], fit: bool = False) -> None:
+    """A name and a value on each line. At a terminal, or with `fit`, long values wrap between words."""
+    names = list(map(printable, pairs))
+    width = max(map(len, names))
+    room = max(20, get_terminal_size().columns - width - 2) if fit or sys.stdout.isatty() else sys.maxsize
+    for name, value in zip(names, map(_cell, pairs.values()), strict=True):
+        lines = [value] if len(value) <= room else wrap(value, room, break_long_words=fit, break_on_hyphens=False)
+        print(f"{name:<{width}}  " + f"\n{'':<{width}}  ".join(lines))
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[object]], most: int = 20) -> None:
-    cells = [list(map(_cell, row)) for row in rows[:most]]
+def table(header: Sequence[str], rows: Sequence[Sequence[object]], most: int = 20, fit: bool = False) -> None:
+    """At a terminal, or with `fit`, cells wrap so that the table is no wider than the screen."""
+    header, cells = list(map(printable, header)), [list(map(_cell, row)) for row in rows[:most]]
     print()
     if _drawn(sys.stdout):
         from rich import box
         from rich.console import Console
         from rich.table import Column, Table
 
+        numeric = [any(isinstance(row[index], int | float) for row in rows) for index in range(len(header))]
         columns = [
-            Column(name, justify="left" if rows and isinstance(rows[0][index], str) else "right", overflow="fold")
-            for index, name in enumerate(header)
+            Column(name, justify="right" if number else "left", overflow="fold")
+            for name, number in zip(header, numeric, strict=True)
         ]
-        drawn = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        drawn = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for row in cells:
             drawn.add_row(*row)
         Console(markup=False, emoji=False, highlight=False).print(drawn)
     else:
-        widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
-        for line in (header, *cells):
-            print("  ".join(map(str.ljust, line, widths)).rstrip())
+        _print_plain([header, *cells], get_terminal_size().columns if fit else sys.maxsize)
     if len(rows) > most:
         print(f"... and {len(rows) - most:,} more; --report has them all")
+
+
+def _print_plain(rows: Sequence[Sequence[str]], room: int) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    while sum(widths) + 2 * (len(widths) - 1) > room and max(widths) > 8:
+        widths[widths.index(max(widths))] -= 1
+    for row in rows:
+        cells = (
+            [text] if len(text) <= n else wrap(text, n, break_on_hyphens=False)
+            for text, n in zip(row, widths, strict=True)
+        )
+        for line in zip_longest(*cells, fillvalue=""):
+            print("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
 def skipped(facts: Mapping[str, Any]) -> dict[str, int]:
@@ -114,6 +134,8 @@ def _drawn(stream: TextIO) -> bool:
 
 
 def _cell(value: object) -> str:
+    if value is None:
+        return ""
     if isinstance(value, float):
         return f"{value:.4f}"
     return f"{value:,}" if type(value) is int else printable(value)

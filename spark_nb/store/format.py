@@ -35,6 +35,14 @@ class Block(NamedTuple):
     block: bytes
 
 
+class StoredFiles(NamedTuple):
+    """Statistics that are on disk."""
+
+    checksums: dict[str, str]  # by file name
+    statistics_bytes: int
+    owners: dict[str, str]  # for each subfolder that lies with an earlier version, that version's id
+
+
 @dataclass(frozen=True)
 class Manifest:
     model_id: str
@@ -49,25 +57,39 @@ class Manifest:
     facts: dict[str, Any]
     files: dict[str, str]  # the SHA-256 of each file
     statistics_bytes: int  # about what the unpruned statistics take as a table; 0 if the version has none
+    shared: dict[str, str] = field(default_factory=dict)  # as `StoredFiles.owners`
     unicode_version: str | None = None
+    batch_col: str | None = None
+    batch_rows: dict[str, int] = field(default_factory=dict)
+    sources: list[dict[str, Any]] = field(default_factory=list)
+    streamed: dict[str, Any] = field(default_factory=dict)
+    validation: dict[str, Any] | None = None
     created: str = field(default_factory=now)
     written_by: str = f"spark_nb {spark_nb.__version__}"
     format: int = FORMAT
 
     @classmethod
-    def of(cls, state: ModelState, action: str, files: dict[str, str], statistics_bytes: int) -> "Manifest":
-        summary, classes = state.stats, state.stats.classes
-        weights = summary.statistics[CLASSES].aligned(classes.texts).class_weights.tolist()
+    def of(
+        cls,
+        state: ModelState,
+        action: str,
+        files: dict[str, str],
+        statistics_bytes: int,
+        shared: dict[str, str] | None = None,
+    ) -> "Manifest":
+        classes = state.stats.classes
+        weights = state.stats.statistics[CLASSES].aligned(classes.texts).class_weights.tolist()
         return cls(
             model_id=state.model_id,
             action=action,
             settings=state.spec.to_dict(),
-            label_type=summary.label_type,
+            label_type=state.stats.label_type,
             classes=[{"label": label, "rows": rows} for label, rows in zip(classes.values, weights, strict=True)],
             **asdict(state.metadata),
-            facts=summary.facts,
+            facts=state.stats.facts,
             files=files,
             statistics_bytes=statistics_bytes,
+            shared=shared or {},
         )
 
     @classmethod
@@ -95,13 +117,39 @@ class Manifest:
     @property
     def metadata(self) -> TrainingMetadata:
         calibration = Calibration(**self.calibration) if self.calibration else None
-        return TrainingMetadata(tuple(self.batches), self.streams, calibration, self.leaderboard, self.unicode_version)
+        stored: dict[str, Any] = {known.name: getattr(self, known.name) for known in fields(TrainingMetadata)}
+        stored.update(batches=tuple(self.batches), calibration=calibration)
+        return TrainingMetadata(**stored)
+
+    @property
+    def class_rows(self) -> dict[str, float]:
+        """The weight of each class, by its label as text."""
+        labels = [entry["label"] for entry in self.classes]
+        texts = (x if isinstance(x, str) else str(x).lower() if isinstance(x, bool) else str(int(x)) for x in labels)
+        return dict(zip(texts, (entry["rows"] for entry in self.classes), strict=True))
+
+    def owner_of(self, folder: str) -> str:
+        return self.shared.get(folder, self.model_id)
+
+    def share(self, folders: Iterable[str]) -> StoredFiles:
+        """The files in these subfolders, for a version that refers to them instead of copying them."""
+        owners = {folder: self.owner_of(folder) for folder in folders if self.files_in(folder)}
+        checksums = {name: self.files[name] for folder in owners for name in self.files_in(folder)}
+        return StoredFiles(checksums, self.statistics_bytes, owners)
 
     def files_in(self, folder: str) -> list[str]:
         return [name for name in self.files if name.startswith(f"{folder}/")]
 
     def to_bytes(self) -> bytes:
         return json.dumps(vars(self), indent=1, ensure_ascii=False).encode()
+
+
+def parse_json(data: bytes) -> Any:
+    """None if the data is damaged."""
+    try:
+        return json.loads(data)
+    except ValueError:
+        return None
 
 
 def check_format(document: Any, where: str) -> None:
@@ -134,8 +182,8 @@ def shards_for(table_bytes: int) -> int:
     return 1 + table_bytes // _SHARD_BYTES
 
 
-def blocks_of(summary: SufficientStats) -> Iterator[Block]:
-    for key, statistic in summary.statistics.items():
+def blocks_of(learned: SufficientStats) -> Iterator[Block]:
+    for key, statistic in learned.statistics.items():
         if isinstance(statistic, stats.Counts):
             count = shards_for(statistic.table_bytes)
             yield from (Block(key, shard, count, stats.pack(part)) for shard, part in statistic.shards(count))

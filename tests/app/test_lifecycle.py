@@ -36,7 +36,9 @@ def store_day(path, number, **settings):
 def test_a_day_is_counted_once(nb, tmp_path):
     model = ["--model", tmp_path / "m"]
     nb.ok("train", *day(0), *model, *TICKET_FLAGS, "--batch-col", "day")
-    assert "--allow-empty" in nb.refused("update", *day(1), "--where", "false", *model, "--batch-id", DAYS[1])
+    assert "--allow-empty" in nb.refused(
+        "update", "--input", TICKETS, "--where", "false", *model, "--batch-id", DAYS[1]
+    )
     report = nb.ok("update", *day(1), *model, "--batch-id", DAYS[1])
     assert (report["rows_read"], report["rows_held"]) == (500, 1000)
     for again in (["--batch-id", DAYS[0]], ["--batch-col", "day"]):
@@ -56,10 +58,10 @@ def test_two_updates_at_once_both_count(tmp_path, monkeypatch):
     store_day(tmp_path / "m", 0)
     both_counted, add = threading.Barrier(2), Store.add
 
-    def together(store, state, action, after):
+    def together(store, state, action, after, *more):
         if after == 1:
             both_counted.wait(60)
-        add(store, state, action, after)
+        add(store, state, action, after, *more)
 
     monkeypatch.setattr(Store, "add", together)
     lines = [["update", *map(str, day(n)), "--model", str(tmp_path / "m"), "--batch-id", DAYS[n]] for n in (1, 2)]

@@ -18,7 +18,9 @@ _NAMES = (
     "report",
     "sample",
     "suggest",
+    "promote",
     "rollback",
+    "prune",
     "export",
 )
 COMMANDS = {name: import_module(f"{__name__}.{name}") for name in _NAMES}

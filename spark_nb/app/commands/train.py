@@ -1,61 +1,85 @@
 """Learn from labelled rows, and add the result to a model as its current version."""
 
+from dataclasses import replace
 from typing import Any
 
-from spark_nb.app import console
-from spark_nb.app.arguments import Parser, given_settings
+from spark_nb.app.arguments import Parser
 from spark_nb.app.commands import options
+from spark_nb.app.io.formats.precheck import check_columns
 from spark_nb.app.io.paths import check_apart
 from spark_nb.app.run import Run
-from spark_nb.app.steps.quality_gate import Gate, add_gate
-from spark_nb.app.steps.version_report import show_version, unchanged_facts, version_facts
-from spark_nb.core.columns.schema import roles
-from spark_nb.core.model.metadata import batch_ids
+from spark_nb.app.steps.publishing import Publishing, add_publishing, read_changes
+from spark_nb.app.steps.version_report import show_version
+from spark_nb.core import derived
+from spark_nb.core.columns.schema import roles, source_roles
+from spark_nb.core.model.batches import batch_ids
+from spark_nb.core.model.carry_over import DECISIONS, explain_carried
+from spark_nb.core.model.metadata import TrainingMetadata, warn
+from spark_nb.core.model.state import ModelState
 from spark_nb.core.settings import SETTINGS
 from spark_nb.core.spec import Spec
 from spark_nb.errors import NoRows
 
 show = show_version
+_TARGETS = ("label", "weight", "fold_col")
 
 
 def configure(parser: Parser) -> None:
     options.add_input(parser)
     options.add_model(parser)
     parser.settings(SETTINGS)
+    parser.several("unset", "settings not to carry over from the current version, such as thresholds", "NAME", [])
     options.add_batches(parser, made_up=True)
-    add_gate(parser)
+    add_publishing(parser)
 
 
 def execute(run: Run) -> dict[str, Any]:
-    args, given = run.args, given_settings(run.args)
-    spec, gate, batches = Spec(**given), Gate(run), batch_ids(args.batch_id)
+    changes, publishing = read_changes(run, DECISIONS), Publishing(run)
+    given = {name: value for name, value in changes.items() if value is not None}
+    Spec(**given)
+    batch_ids(run.args.batch_id)
     options.check_batches(run)
     run.check_paths()
     store = run.store()
     store.check_writable()
-    head, spark = store.head(), run.spark
-    from spark_nb.app.io import sources
-    from spark_nb.app.io.batch_ids import batches_in
+    head, carried = store.head(), publishing.carry_over(changes)
+    try:
+        with explain_carried(carried):
+            state, facts = _train(run, given | carried, publishing)
+    except NoRows:
+        if not run.args.allow_empty:
+            raise
+        return publishing.conclude_unchanged("the input has no rows") | {"model_id": None}
+    if others := [entry.model_id for entry in store.log.newest_first(head) if entry.model_id != state.model_id]:
+        warn(f"another writer published {', '.join(others)} meanwhile; inspect lists all versions")
+        facts["published_meanwhile"] = others[::-1]
+    return publishing.conclude(state) | facts
+
+
+def _train(run: Run, given: dict[str, Any], publishing: Publishing) -> tuple[ModelState, dict[str, Any]]:
+    args, spec = run.args, Spec(**given)
+    derived.check_used(spec.derive, [*roles(spec, *_TARGETS), args.batch_col])
+    check_columns(run, args.input, needed := source_roles(spec, *_TARGETS), [args.batch_col])
+    publishing.gate.check_columns(spec)
+    run.start_spark()
+    from spark_nb.app.steps.labelled_input import LabelledInput
     from spark_nb.spark.training.fit import fit_distributed
     from spark_nb.spark.training.publish import publish_version
 
-    try:
-        source = sources.read(run, args.input, args.where, roles(spec, "label", "weight"))
-        for folder in source.folders:
-            check_apart("--model", store.root, {"the input": folder})
-        gate.prepare(spec)
-        with run.step("Tuning and training" if spec.tune else "Training"):
-            if args.batch_col:
-                batches = batch_ids(batches_in(source.frame, args.batch_col))
-            with fit_distributed(source.frame, spec, given, batches) as (blocks, metadata):
-                state = publish_version(spark, blocks, store, metadata, "train", gate.approve)
-    except NoRows:
-        if not args.allow_empty:
-            raise
-        return unchanged_facts(None, "the input has no rows")
-    facts = {**version_facts(state), "input": source.facts, **gate.facts}
-    entries = [store.entry(number) for number in range(head + 1, store.head() + 1)]
-    if others := [entry.model_id for entry in entries if entry.model_id != state.model_id]:
-        console.log(f"warning: another writer published {', '.join(others)} meanwhile; inspect lists all versions")
-        facts["published_meanwhile"] = others
-    return facts
+    rows = LabelledInput(run, "--input", args.input, args.where, needed)
+    for folder in rows.folders:
+        check_apart("--model", run.store().root, {"the input": folder})
+    with run.step("Tuning and training" if spec.tune else "Training"):
+        sizes = {b.id: b.rows for b in rows.find_batches(args.batch_col, spec).batches} if args.batch_col else {}
+        batches = tuple(sizes) or batch_ids(args.batch_id)
+        publishing.gate.prepare(spec, rows.record_in(TrainingMetadata(batches), batches, sizes), rows)
+        publisher = publishing.publisher()
+        if args.validate_on and (target := spec.target_precision):  # the gate fits it, so no rows are held out for it
+            spec, approve = spec.replace(target_precision=None, thresholds=None), publisher.approve
+            publisher = replace(
+                publisher,
+                approve=lambda new: approve(new.with_decision_rule(new.spec.replace(target_precision=target))),
+            )
+        with fit_distributed(rows.frame, spec, given, batches) as (blocks, metadata):
+            state = publish_version(run.spark, blocks, rows.record_in(metadata, batches, sizes), publisher)
+    return state, {"input": rows.facts}

@@ -1,60 +1,94 @@
 """The quality gate: a new version is published only if it does well enough on held-out rows."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from spark_nb.app.arguments import Parser, share
+from spark_nb.app.io.formats.precheck import check_columns
 from spark_nb.app.run import Run
-from spark_nb.core.columns.schema import roles
+from spark_nb.core.columns.schema import source_roles
+from spark_nb.core.evaluation.gate import MAX_REGRESSION, MIN, Limit, VersionRefused, parse_limits, ranked_class
+from spark_nb.core.model.metadata import TrainingMetadata
 from spark_nb.core.model.state import ModelState
 from spark_nb.core.settings import flag
 from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError, NoRows
 
-_METRICS = ("accuracy", "macro_f1")
+if TYPE_CHECKING:
+    from spark_nb.app.steps.labelled_input import LabelledInput
+
+_SHORTHANDS = ("accuracy", "macro_f1")
 
 
 def add_gate(parser: Parser) -> None:
     parser.option("validate_on", "labelled rows to evaluate the new version on", metavar="DATA")
     parser.option("validate_where", "a SQL filter on those rows", metavar="SQL")
-    for metric in _METRICS:
-        parser.option(f"min_{metric}", "publish only if it reaches this there", type=share, metavar="X")
+    parser.pairs("min", "publish only if this figure is at least X, such as recall:fraud=0.6")
+    parser.pairs("max", "publish only if this figure is at most X, such as log_loss=0.3")
+    parser.pairs("max_regression", "publish only if this figure is at most X worse than the current version's")
+    for name in ("min", "max", "max_regression"):
+        parser.options[name].metavar = "METRIC=X"
+    for metric in _SHORTHANDS:
+        parser.option(f"min_{metric}", f"the same as --min {metric}=X", type=share, metavar="X")
+    parser.option("positive", "of two classes, the one that the ranking figures are for", metavar="LABEL")
+    parser.switch("held_out", "vouch that no held-out row was trained on, though its input or batch was")
 
 
 class Gate:
     def __init__(self, run: Run) -> None:
         self._run, args = run, run.args
-        self._least = {metric: least for metric in _METRICS if (least := getattr(args, f"min_{metric}")) is not None}
+        self._limits = parse_limits(min=args.min, max=args.max, max_regression=args.max_regression)
+        for metric in _SHORTHANDS:
+            if (least := getattr(args, f"min_{metric}")) is not None:
+                self._limits.append(Limit(MIN, metric, None, least, f"{flag(f'min_{metric}')} {least:g}"))
+        self._positive = ranked_class(self._limits, args.positive)
+        self._compares = any(limit.kind == MAX_REGRESSION for limit in self._limits)
         self.facts: dict[str, Any] = {}
-        if (self._least or args.validate_where) and not args.validate_on:
+        vouches = args.held_out and not (args.command == "revise" and args.input)
+        if (self._limits or args.validate_where or args.positive or vouches) and not args.validate_on:
             raise InputError("the quality gate has no rows to judge by; add --validate-on")
 
-    def prepare(self, spec: Spec) -> None:
+    def check_columns(self, spec: Spec) -> None:
+        """What can be checked before Spark starts."""
+        check_columns(self._run, self._run.args.validate_on, source_roles(spec, "label"))
+
+    def prepare(self, spec: Spec, metadata: TrainingMetadata, training: "LabelledInput | None" = None) -> None:
         """Open and check the validation rows, before any time goes into training."""
-        from spark_nb.app.io import sources
+        if not (name := self._run.args.validate_on):
+            return
+        self._run.start_spark()
+        from spark_nb.app.steps.labelled_input import LabelledInput
         from spark_nb.spark.schema import InputColumns
 
-        if name := self._run.args.validate_on:
-            try:
-                self._source = sources.read(self._run, name, self._run.args.validate_where, roles(spec, "label"))
-                if self._source.frame.isEmpty():
-                    raise NoRows()
-            except NoRows:  # --allow-empty must not open the gate
-                raise InputError(f"--validate-on {name} has no rows; check its source and filter") from None
-            InputColumns.of(self._source.frame, spec, "label")
+        store = self._run.store()
+        current = store.open().manifest if self._compares and store.head() else None
+        needed = (source_roles(current.spec) if current else {}) | source_roles(spec, "label")
+        try:
+            self._rows = LabelledInput(self._run, "--validate-on", name, self._run.args.validate_where, needed)
+            if self._rows.frame.isEmpty():
+                raise NoRows()
+        except NoRows:  # --allow-empty must not open the gate
+            raise InputError(f"--validate-on {name} has no rows; check its source and filter") from None
+        InputColumns.of(self._rows.frame, spec, "label")
+        self._rows.check_unseen("the new model", spec, metadata, training)
+        if current and self._run.args.command in ("train", "merge"):
+            InputColumns.of(self._rows.frame, current.spec)
+            self._rows.check_unseen("the current version", spec, current.metadata)
 
-    def approve(self, state: ModelState) -> None:
-        from spark_nb.spark.scoring.evaluate import evaluate
-        from spark_nb.spark.scoring.udf import Scorer
-
+    def approve(self, state: ModelState) -> ModelState:
         if not self._run.args.validate_on:
-            return state.check()
-        model = state.classifier
-        figures = evaluate(Scorer(model), self._source.frame, state.spec).to_report(model)
-        self.facts = {"validation": {**figures, "input": self._source.facts}}
-        for metric, least in self._least.items():
-            if figures[metric] < least:
-                self._run.report({"published": False, **state.stats.facts, **self.facts})
-                raise InputError(
-                    f"the new model's {metric} is {figures[metric]:.4f}, below {flag(f'min_{metric}')} {least:g}, "
-                    "so it was not published and the current version stays; check the training data"
-                )
+            state.check()
+            return state.with_validation(None)
+        from spark_nb.spark.lifecycle.validation import validate
+
+        store = self._run.store()
+        current = store.open().state(to_score=True) if self._compares and store.head() else None
+        try:
+            state, self.facts = validate(state, self._rows.frame, self._limits, current, self._positive)
+        except VersionRefused as refusal:
+            self._run.report({"published": False, "refused": True, **state.stats.facts, **self._named(refusal.report)})
+            raise
+        self.facts = self._named(self.facts)
+        return state
+
+    def _named(self, report: dict[str, Any]) -> dict[str, Any]:
+        return report and report | {"validation": report["validation"] | {"input": self._rows.facts}}

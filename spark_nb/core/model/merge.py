@@ -1,9 +1,11 @@
 """Updates and merges: statistics add up, and the sum is what one training on all the rows would give."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from spark_nb.core.aggregation.sufficient_stats import SufficientStats
+from spark_nb.core.aggregation.sufficient_stats import CLASSES, TALLY, SufficientStats
+from spark_nb.core.model.batches import list_some
 from spark_nb.core.model.metadata import TrainingMetadata
 from spark_nb.core.model.revise import difference, lacks_statistics
 from spark_nb.core.model.state import ModelState
@@ -12,32 +14,40 @@ from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError, NoRows
 
 _NUMBERS = ("tinyint", "smallint", "int", "bigint", "float", "double")
+_LABEL_KIND = re.compile(r"(?P<number>-?\d+(?:\.0+)?)|(?P<boolean>true|false)|(?P<text>.*)", re.IGNORECASE | re.DOTALL)
 
 
-def check_addable(spec: Spec, done: str, complete: bool = True) -> None:
+class MergePart(NamedTuple):
+    """What the checks need of a model, so that a stored one is judged before its statistics are read."""
+
+    spec: Spec
+    metadata: TrainingMetadata
+    class_rows: dict[str, float]
+    has_unpruned: bool
+
+    @classmethod
+    def of(cls, state: ModelState) -> "MergePart":
+        return cls(state.spec, state.metadata, class_rows(state.stats), state.has_unpruned)
+
+
+def class_rows(stats: SufficientStats) -> dict[str, float]:
+    classes = stats.statistics[CLASSES]
+    return dict(zip(classes.classes, classes.class_weights.tolist(), strict=True))
+
+
+def check_addable(spec: Spec, done: str, has_unpruned: bool = True) -> None:
     if spec.term_weight == "tfidf":
         raise InputError(
             f"a tfidf model cannot be {done} exactly, because new rows change the IDF, and so the weight of every "
             f"old row; train again on all rows, or use {named('term_weight')} lognorm"
         )
-    if not complete:
+    if not has_unpruned:
         raise lacks_statistics(done)
 
 
 def check_decay(decay: float) -> None:
     if not 0 < decay <= 1:
         raise InputError(f"decay (--decay) is {decay:g}, but must be above 0 and at most 1")
-
-
-def check_alike(specs: Mapping[str, Spec]) -> None:
-    """That models, by name, counted the same things."""
-    (first_name, first), *others = specs.items()
-    for name, spec in others:
-        differs = difference(first, spec)
-        if first.label.casefold() != spec.label.casefold():
-            differs = f"{named('label')} differs: {first.label!r} against {spec.label!r}"
-        if differs:
-            raise InputError(f"{first_name} and {name} cannot be merged, as {differs}; train them alike")
 
 
 def check_new_rows(facts: Mapping[str, Any], spec: Spec) -> None:
@@ -47,6 +57,16 @@ def check_new_rows(facts: Mapping[str, Any], spec: Spec) -> None:
     if rows == facts["rows_without_label"] + facts["rows_with_zero_weight"]:
         raise InputError(
             f"none of the input's {rows:,} rows has a label in {spec.label!r} and a weight above 0; check it"
+        )
+
+
+def check_labels_alike(old: Collection[str], new: Collection[str]) -> None:
+    """Refuse 0 and 1 for a model of spam and ham. The values decide, because a text file has only strings."""
+    kinds = [{found.lastgroup for found in map(_LABEL_KIND.fullmatch, labels) if found} for labels in (old, new)]
+    if all(kinds) and kinds[0].isdisjoint(kinds[1]):
+        raise InputError(
+            f"the new labels ({list_some(sorted(new))}) are of another type than the model's "
+            f"({list_some(sorted(old))}); map them to the model's labels, or train a new model"
         )
 
 
@@ -60,26 +80,42 @@ def common_label_type(types: Sequence[str]) -> str:
     return "double" if widest == "float" else widest
 
 
-def merge_stats(summaries: Sequence[SufficientStats], decay: float = 1.0) -> SufficientStats:
-    """The sum, after all but the last are multiplied by `decay`."""
-    *old, new = summaries
-    parts = [(key, part.scaled(decay) if decay != 1 else part) for one in old for key, part in one.statistics.items()]
-    return SufficientStats.of_parts(
-        common_label_type([one.label_type for one in summaries]), [*parts, *new.statistics.items()]
+def statistic_keys(spec: Spec) -> set[str]:
+    return {CLASSES, TALLY, *(group.key for group in spec.groups)}
+
+
+def merge_stats(parts: Sequence[SufficientStats], spec: Spec, decay: float = 1.0) -> SufficientStats:
+    """The sum of the statistics that `spec` uses, after all but the last part are multiplied by `decay`."""
+    keys, factors = statistic_keys(spec), [decay] * (len(parts) - 1) + [1.0]
+    scaled = (
+        (key, statistic if factor == 1 else statistic.scaled(factor))
+        for part, factor in zip(parts, factors, strict=True)
+        for key, statistic in part.statistics.items()
+        if key in keys
     )
+    return SufficientStats.of_parts(common_label_type([part.label_type for part in parts]), scaled)
 
 
 def update_state(state: ModelState, pending: SufficientStats, batches: Sequence[str], decay: float = 1.0) -> ModelState:
     check_new_rows(pending.facts, state.spec)
-    return ModelState(state.spec, merge_stats([state.stats, pending], decay), state.metadata.plus(batches))
+    return ModelState(state.spec, merge_stats([state.stats, pending], state.spec, decay), state.metadata.plus(batches))
+
+
+def plan_merge(parts: Mapping[str, MergePart]) -> tuple[Spec, TrainingMetadata]:
+    """The settings and metadata of the sum of models, by name. Refuses models that counted different things."""
+    first_name, first = next(iter(parts.items()))
+    for name, part in parts.items():
+        differs = difference(first.spec, part.spec)
+        if first.spec.label.casefold() != part.spec.label.casefold():
+            differs = f"{named('label')} differs: {first.spec.label!r} against {part.spec.label!r}"
+        if differs:
+            raise InputError(f"{first_name} and {name} cannot be merged, as {differs}; train them alike")
+        check_addable(part.spec, "merged", part.has_unpruned)
+        check_labels_alike(first.class_rows, part.class_rows)
+    return first.spec, TrainingMetadata.merged({name: part.metadata for name, part in parts.items()})
 
 
 def merge_states(models: Mapping[str, ModelState]) -> ModelState:
-    """Of models by name, under the settings of the first."""
-    check_alike({name: model.spec for name, model in models.items()})
-    for model in models.values():
-        check_addable(model.spec, "merged", model.has_unpruned)
-    metadata = TrainingMetadata.merged({name: model.metadata for name, model in models.items()})
-    return ModelState(
-        next(iter(models.values())).spec, merge_stats([model.stats for model in models.values()]), metadata
-    )
+    """The sum of models, by name, under the settings of the first."""
+    spec, metadata = plan_merge({name: MergePart.of(model) for name, model in models.items()})
+    return ModelState(spec, merge_stats([model.stats for model in models.values()], spec), metadata)

@@ -1,16 +1,15 @@
-"""What a model remembers beside its statistics: the batches counted in them, and what tuning found."""
+"""What a model remembers beside its statistics: the rows that were counted, what tuning found, and how it did."""
 
 import unicodedata
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from spark_nb.core.ids import new_id
+from spark_nb.core.model.batches import batch_ids as batch_ids
+from spark_nb.core.model.batches import batch_key, missing_from
 from spark_nb.core.model.calibration import Calibration
 from spark_nb.errors import InputError
-
-UNNAMED = "unnamed-"  # starts a batch id that was made up
 
 
 class ModelWarning(UserWarning):
@@ -21,15 +20,6 @@ def warn(message: str) -> None:
     warnings.warn(message, ModelWarning, stacklevel=3)
 
 
-def batch_ids(given: str | Sequence[str] | None) -> tuple[str, ...]:
-    if given is None:
-        return (UNNAMED + new_id(),)
-    ids = [given] if isinstance(given, str) or not isinstance(given, Sequence) else given
-    if not ids or not all(str(one).strip() for one in ids):
-        raise InputError("a batch id is empty; name the batch, for example by its date")
-    return tuple(dict.fromkeys(str(one).strip() for one in ids))
-
-
 @dataclass(frozen=True)
 class TrainingMetadata:
     batches: tuple[str, ...]
@@ -37,6 +27,21 @@ class TrainingMetadata:
     calibration: Calibration | None = None
     leaderboard: list[dict[str, Any]] = field(default_factory=list)
     unicode_version: str | None = unicodedata.unidata_version  # of the Python that counted the text, if known
+    batch_col: str | None = None  # the column whose values last named the batches
+    batch_rows: dict[str, int] = field(default_factory=dict)  # the labelled rows of each batch, where known
+    sources: list[dict[str, Any]] = field(default_factory=list)  # the inputs and filters that the commands read
+    streamed: dict[str, Any] = field(default_factory=dict)  # a digest of the rows streamed from files, and two files
+    validation: dict[str, Any] | None = None  # the figures of this very version on its validation rows
+
+    def to_report(self) -> dict[str, Any]:
+        """What tuning found."""
+        return {"calibration": self.calibration and self.calibration.facts, "leaderboard": self.leaderboard}
+
+    facts = property(to_report)
+
+    def for_scoring(self) -> "TrainingMetadata":
+        """Without anything that tells of the training data, such as paths and filters."""
+        return TrainingMetadata((), {}, self.calibration, [], self.unicode_version, validation=self.validation)
 
     def check_unicode(self) -> None:
         if self.unicode_version not in (None, unicodedata.unidata_version):
@@ -45,35 +50,50 @@ class TrainingMetadata:
                 f"{unicodedata.unidata_version}, so words with the newest characters may not match"
             )
 
-    @property
-    def facts(self) -> dict[str, Any]:
-        """What tuning found, for a report."""
-        return {"calibration": self.calibration and self.calibration.facts, "leaderboard": self.leaderboard}
-
     def holds(self, batches: Sequence[str]) -> bool:
-        held = set(batches) & set(self.batches)
-        if held and len(held) < len(batches):
+        """Whether all these batches were counted. Rows that mix held and new batches cannot be told apart."""
+        fresh = missing_from(self.batches, batches)
+        if 0 < len(fresh) < len(batches):
             raise InputError(
-                f"the model already holds batch {min(held)!r}, but not all those named; update with the new ones"
+                f"the model already holds batch {min(set(batches) - set(fresh))!r}, but not all those named; "
+                "update with the new ones"
             )
-        return bool(held)
+        return len(fresh) < len(batches)
 
     def plus(self, batches: Sequence[str], streams: dict[str, int] | None = None) -> "TrainingMetadata":
+        """After one more update."""
         older = self.calibration and replace(self.calibration, updates_since=self.calibration.updates_since + 1)
+        batches, streams = (*self.batches, *batches), self.streams | (streams or {})
+        return replace(self, batches=batches, streams=streams, calibration=older, validation=None)
+
+    def noting(
+        self, rows: Mapping[str, int], column: str | None = None, sources: Sequence[dict[str, Any]] = ()
+    ) -> "TrainingMetadata":
+        """With the size of new batches, and where they came from. One source and filter has one record."""
+        records: dict[tuple[Any, ...], dict[str, Any]] = {}
+        for source in (*self.sources, *sources):
+            key = source["location"], source["where"], source["batch_col"]
+            records[key] = source | {"batches": [*records.get(key, {}).get("batches", ()), *source["batches"]]}
         return replace(
-            self, batches=(*self.batches, *batches), streams=self.streams | (streams or {}), calibration=older
+            self,
+            batch_rows={**self.batch_rows, **rows},
+            batch_col=column or self.batch_col,
+            sources=[*records.values()],
         )
 
     @classmethod
-    def merged(cls, parts: dict[str, "TrainingMetadata"]) -> "TrainingMetadata":
-        """Of models by name. The first one's calibration stays, as it does in an update."""
+    def merged(cls, parts: Mapping[str, "TrainingMetadata"]) -> "TrainingMetadata":
+        """Of models by name. The calibration is the first one's."""
         owners: dict[str, str] = {}
         for name, part in parts.items():
-            for batch in (*part.batches, *part.streams):
-                if (other := owners.setdefault(batch, name)) != name:
+            for batch in (*part.batches, *filter(None, part.streams)):
+                if (other := owners.setdefault(batch_key(batch), name)) != name:
                     raise InputError(
                         f"{other} and {name} both hold batch {batch!r}, which would count twice; leave one out"
                     )
-        first, *rest = parts.values()
+        total, *rest = parts.values()
+        for part in rest:
+            total = total.noting(part.batch_rows, total.batch_col or part.batch_col, part.sources)
+            total = replace(total, streamed=total.streamed or part.streamed)
         streams = {query: last for part in rest for query, last in part.streams.items()}
-        return first.plus([batch for part in rest for batch in part.batches], streams) if rest else first
+        return total.plus([batch for part in rest for batch in part.batches], streams) if rest else total

@@ -1,6 +1,8 @@
 """Which settings shaped the statistics, and which can change without the data."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from spark_nb.core.ids import new_id
 from spark_nb.core.model.metadata import TrainingMetadata
@@ -31,16 +33,35 @@ def counts_alike(one: Spec, other: Spec) -> bool:
     return same_columns and not needs_rows and not difference(one, other)
 
 
-def revise_metadata(metadata: TrainingMetadata, old: Spec, new: Spec, complete: bool = True) -> TrainingMetadata:
+def prunes_alike(one: Spec, other: Spec) -> bool:
+    ours, theirs = ((spec.min_df, spec.vocab_size, spec.vocab_size and spec.term_weight) for spec in (one, other))
+    return ours == theirs
+
+
+def revise_spec(old: Spec, changes: Mapping[str, Any], has_rows: bool) -> Spec:
+    """`old` with a user's changes. `has_rows` says whether there are held-out rows to fit a threshold on."""
+    if changes.get("target_precision") and changes["target_precision"] != old.target_precision and not has_rows:
+        raise InputError(f"{named('target_precision')} needs rows to fit its threshold on; add --validate-on")
+    new = old.replace(**({"target_precision": None} if "thresholds" in changes else {}) | dict(changes))
+    scored_by = (*settings_with(Role.TABLE), "priors", "prior_smoothing", "calibrate")
+    if new.target_precision and not has_rows and any(getattr(old, name) != getattr(new, name) for name in scored_by):
+        raise InputError(
+            f"the threshold for {named('target_precision')} was fitted to the present probabilities; add "
+            "--validate-on to fit it again, or keep it as it is with --unset target-precision"
+        )
+    return new
+
+
+def revise_metadata(metadata: TrainingMetadata, old: Spec, new: Spec, has_unpruned: bool = True) -> TrainingMetadata:
     """What is remembered once `new` replaces `old`. Refuses a change that needs the data."""
     if differs := difference(old, new):
         raise InputError(f"{differs}, and the statistics depend on it; train a new model to change it")
     if new.tune or (new.calibrate and not old.calibrate):
         raise InputError(f"{named('tune' if new.tune else 'calibrate')} needs the data; train a new model with it")
-    if _pruning(old) != _pruning(new):
+    if not prunes_alike(old, new):
         if old.term_weight == "tfidf":
             raise InputError("tfidf weights depend on which terms were pruned; train a new model to change that")
-        if not complete:
+        if not has_unpruned:
             raise lacks_statistics("pruned anew")
     changed = [name for name in settings_with(Role.TABLE) if getattr(old, name) != getattr(new, name)]
     if changed and new.calibrate:
@@ -49,17 +70,14 @@ def revise_metadata(metadata: TrainingMetadata, old: Spec, new: Spec, complete: 
             "with calibrate=False (--unset calibrate)"
         )
     calibration = metadata.calibration if new.calibrate else None
-    return replace(metadata, calibration=calibration, leaderboard=[] if changed else metadata.leaderboard)
+    board, figures = [] if changed else metadata.leaderboard, metadata.validation if new == old else None
+    return replace(metadata, calibration=calibration, leaderboard=board, validation=figures)
 
 
 def revise_state(state: ModelState, spec: Spec) -> ModelState:
     """The model that training on the same rows with `spec` would give."""
     metadata = revise_metadata(state.metadata, state.spec, spec, state.has_unpruned)
     return replace(state, spec=spec, metadata=metadata, model_id=new_id())
-
-
-def _pruning(spec: Spec) -> tuple[object, ...]:
-    return spec.min_df, spec.vocab_size, spec.vocab_size and spec.term_weight
 
 
 def lacks_statistics(done: str) -> InputError:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,22 @@ class ModelState:
     @cached_property
     def classifier(self) -> Classifier:
         return Classifier(self.spec, self.pruned_stats, self.metadata.calibration)
+
+    def with_new_id(self) -> "ModelState":
+        return self._keeping("pruned_stats", "classifier", model_id=new_id())
+
+    def with_validation(self, figures: dict[str, Any] | None) -> "ModelState":
+        return self._keeping("pruned_stats", "classifier", metadata=replace(self.metadata, validation=figures))
+
+    def with_decision_rule(self, spec: Spec) -> "ModelState":
+        """Under settings that differ only in how scores become a prediction."""
+        return self._keeping("pruned_stats", spec=spec)
+
+    def _keeping(self, *derived: str, **changes: Any) -> "ModelState":
+        """A changed copy that does not derive these again."""
+        changed = replace(self, **changes)
+        vars(changed).update({name: value for name, value in vars(self).items() if name in derived})
+        return changed
 
     def check(self) -> None:
         """Raise whatever `classifier` would, without the work of building the tables of terms."""

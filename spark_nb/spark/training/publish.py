@@ -1,10 +1,10 @@
 """Moves statistics between the executors and a model store without passing them through the driver."""
 
 import posixpath
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
-from pyspark import RDD
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
@@ -18,36 +18,34 @@ from spark_nb.spark.hadoop_fs import executors_reach, literal
 from spark_nb.spark.training.reduce import DistributedStats
 from spark_nb.spark.training.sharding import Sharding
 from spark_nb.store import format
-from spark_nb.store.format import STATISTICS, Block
+from spark_nb.store.format import STATISTICS, Block, StoredFiles
+from spark_nb.store.publisher import Publisher
 from spark_nb.store.versions import Store, Version
 
-Approve = Callable[[ModelState], object]  # raises to keep a version from being published
+if TYPE_CHECKING:
+    from pyspark import RDD
 
 
 def publish_version(
-    spark: SparkSession,
-    blocks: DistributedStats,
-    store: Store,
-    metadata: TrainingMetadata,
-    action: str,
-    approve: Approve,
-    after: int | None = None,
+    spark: SparkSession, blocks: DistributedStats, metadata: TrainingMetadata, publisher: Publisher
 ) -> ModelState:
-    """Add the statistics as a version. `after` is as in `Store.point_to`."""
     with input_errors():
-        if not blocks.spec.prunes:  # the table needs all of them on the driver anyway
-            approve(state := blocks.state(metadata))
-            store.add(state, action, after)
-            return state
-        approve(state := ModelState(blocks.spec, blocks.collect_pruned(), metadata, has_unpruned=False))
+        if not blocks.spec.prunes:  # the table needs all of the statistics on the driver anyway
+            return publisher.publish(blocks.state(metadata))
+        state = publisher.approved(ModelState(blocks.spec, blocks.collect_pruned(), metadata, has_unpruned=False))
+        store = publisher.store
         with store.drafting(state.model_id):
-            size = sum(blocks.rdd.map(lambda sized: sized.table_bytes).collect())
-            store.finish(state, action, _write(spark, blocks, store, state.model_id), size, after)
+            if not (stored := publisher.stored):
+                size = sum(blocks.rdd.map(lambda sized: sized.table_bytes).collect())
+                stored = StoredFiles(_write(spark, blocks, store, state.model_id), size, {})
+            store.finish(state, publisher.action, stored, publisher.after, publisher.stage)
         return state
 
 
-def stored_blocks(spark: SparkSession, version: Version, sharding: Sharding, factor: float = 1.0) -> "RDD[Block]":
-    """A version's unpruned statistics times `factor`, split anew."""
+def stored_blocks(
+    spark: SparkSession, version: Version, sharding: Sharding, keys: Collection[str], factor: float
+) -> "RDD[Block]":
+    """A version's unpruned statistics under these keys, times `factor` and split anew."""
     files, names = version.store.files, version.manifest.files_in(STATISTICS)
     checksums = {posixpath.basename(name): version.manifest.files[name] for name in names}
     damage = {posixpath.basename(name): str(version.damaged(name, "does not match its checksum")) for name in names}
@@ -59,17 +57,21 @@ def stored_blocks(spark: SparkSession, version: Version, sharding: Sharding, fac
             yield from format.from_parquet(row["content"])
 
     def split(blocks: Iterable[Block]) -> Iterator[Block]:
-        for block in blocks:
-            if factor == 1 and block.shards == sharding.count(block.key):
+        for block in (block for block in blocks if block.key in keys):
+            # Stored categories may be split by their spelling, and a sharding splits them by their value.
+            in_place = block.shards == sharding.count(block.key) and (
+                block.shards == 1 or block.key.startswith("text:")
+            )
+            if factor == 1 and in_place:
                 yield block
             else:
                 yield from sharding.blocks(block.key, stats.unpack(block.block).scaled(factor))
 
     if not executors_reach(spark, files):
         return compat.distributed(spark, list(version.blocks(STATISTICS))).mapPartitions(split)
-    if absent := set(checksums) - set(files.names(f"{version.folder}/{STATISTICS}")):
+    if absent := set(checksums) - set(files.names(version.path_of(STATISTICS))):
         raise version.damaged(f"{STATISTICS}/{min(absent)}", "is missing")
-    contents = _contents(spark, [files.for_spark(f"{version.folder}/{name}") for name in names])
+    contents = _contents(spark, [files.for_spark(version.path_of(name)) for name in names])
     return compat.items(contents.select("path", "content"), verified).mapPartitions(split)
 
 

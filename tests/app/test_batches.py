@@ -1,0 +1,98 @@
+"""Each labelled row is counted once, whenever it arrives and however its batch is spelled."""
+
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from itertools import count
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from spark_nb.store.filesystem import LocalFiles
+from spark_nb.store.versions import Store
+from tests.helpers import assert_same_stats, learn, random_table
+
+pytestmark = pytest.mark.usefixtures("spark")
+
+
+def rows(days, labels=None):
+    return {"day": days, "t": ["word"] * len(days), "label": labels or ["a"] * len(days)}
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(LocalFiles(), str(tmp_path / "m"))
+
+
+@pytest.fixture
+def on(tmp_path):
+    """The arguments to learn from these rows by day."""
+    numbers = count()
+
+    def write(table):
+        pq.write_table(pa.table(table), path := tmp_path / f"{next(numbers)}.parquet")
+        return ["--input", path, "--model", tmp_path / "m", "--batch-col", "day"]
+
+    return write
+
+
+@pytest.fixture
+def zone(spark):
+    key = "spark.sql.session.timeZone"
+    before = spark.conf.get(key)
+    yield lambda name: spark.conf.set(key, name)
+    spark.conf.set(key, before)
+
+
+def test_a_day_without_labels_is_learned_when_they_come(nb, on):
+    nb.ok("train", *on(rows([1, 2], ["a", None])), "--text", "t")
+    report = nb.ok("update", *on(rows([1, 2, 3, 3, 4], ["a", "b", "a", None, None])))
+    assert (report["batches_added"], report["batches_without_labels"]) == (["2", "3"], ["4"])
+    outcome = nb.run("update", *on(rows([3, 3, 4])))
+    assert outcome.report["batches_added"] == ["4"]
+    assert "batch 3 now has 2 labelled rows, and 1 were counted" in outcome.err
+
+
+def test_a_batch_has_one_id_in_every_type(nb, on, store):
+    store.add(learn(rows([0]), text=["t"], batches=["5.0", "2.026013E7"]), "train")  # as format 1 stored doubles
+    for days in ([5, 20260130], [5.0, 20260130.0], [Decimal("5.00")], ["5", "5.0"]):
+        assert not nb.ok("update", *on(rows(days)))["published"]
+    assert not nb.ok("update", *on(rows([5]))[:-2], "--batch-id", "5")["published"]
+
+
+def test_a_batch_has_one_id_in_every_time_zone(nb, on, zone):
+    hours = [datetime(2026, 11, 1, hour, tzinfo=UTC) for hour in range(20)]  # clocks go back at 9:00 in Los Angeles
+    zone("America/Los_Angeles")
+    assert nb.ok("train", *on(rows(hours[:10])), "--text", "t")["batches"] == 10
+    zone("Asia/Tokyo")
+    assert nb.ok("update", *on(rows(hours)))["rows_held"] == 20
+
+
+@pytest.mark.parametrize("name", ["America/Los_Angeles", "UTC", "Asia/Tokyo"])
+def test_local_times_of_format_1_are_recognised(nb, on, zone, store, name):
+    store.add(learn(rows([0]), text=["t"], batches=["2026-01-28 16:00:00", "2026-01-29 16:00:00"]), "train")
+    zone(name)
+    days = [datetime(2026, 1, 29, tzinfo=UTC) + timedelta(days) for days in range(3)]
+    assert nb.ok("update", *on(rows(days)))["batches_added"] == ["2026-01-31T00:00:00Z"]
+    assert not nb.ok("update", *on(rows([date(2026, 1, 31)])))["published"]
+
+
+def test_a_catch_up_decays_as_daily_runs_do(nb, on, store):
+    settings = {"text": ["text"], "gaussian": ["size"], "poisson": ["count"], "weight": "weight"}
+    days = {day: random_table(day).drop_columns(["tokens", "vector"]) for day in (8, 9, 10, 11)}
+    store.add(learn(days[8], batches=["8"], **settings), "train")
+    late = pa.concat_tables(days[day].append_column("day", [[str(day)] * 60]) for day in (11, 8, 9, 10))
+    assert nb.ok("update", *on(late), "--decay", 0.5)["batches_added"] == ["9", "10", "11"]
+    index = days[8].column_names.index("weight")
+    decayed = (t.set_column(index, "weight", [t["weight"].to_numpy() * 0.5 ** (11 - day)]) for day, t in days.items())
+    assert_same_stats(store.open().stats("statistics"), learn(*decayed, **settings).stats)
+
+
+def test_labels_of_another_type_are_refused(nb, on, store):
+    nb.ok("train", *on(rows([1, 1], ["spam", "ham"])), "--text", "t")
+    for labels in ([0, 1], ["0", "1"], [True, False]):
+        assert "of another type" in nb.refused("update", *on(rows([2, 2], labels)))
+    nb.ok("train", *on(rows([1, 1], ["0", "1"])), "--text", "t")
+    assert nb.ok("update", *on(rows([2, 2], [1.0, 2.0])))["classes"] == ["0", "1", "2"]
+    nb.ok("train", *on(rows([1, 1], [0, 1])), "--text", "t")
+    assert nb.ok("update", *on(rows([2, 2], ["1.0", "2.0"])))["classes"] == [0, 1, 2]
