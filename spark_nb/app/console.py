@@ -19,6 +19,7 @@ _SKIPPED = {
     "rows_without_label": "rows without a label",
     "rows_with_zero_weight": "rows of weight 0",
     "rows_with_unknown_label": "rows whose label the model lacks",
+    "rows_below_min_confidence": "rows below the minimum confidence",
     "missing_cells": "missing cells",
     "unseen_terms": "unseen terms",
     "unseen_categories": "unseen categories",

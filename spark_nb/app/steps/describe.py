@@ -14,7 +14,7 @@ from spark_nb.store.versions import Version
 
 def describe(version: Version, state: ModelState, features: int) -> dict[str, Any]:
     manifest = version.manifest
-    own = {"created": manifest.created, "batches": manifest.batches, "validation": manifest.validation}
+    own = {"created": manifest.created, "batches": manifest.batches}
     return describe_state(state, features) | own | describe_history(version.store)
 
 

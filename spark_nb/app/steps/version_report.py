@@ -68,7 +68,7 @@ def _was_carried(facts: dict[str, Any], name: str) -> bool:
 
 
 def _validation_lines(facts: dict[str, Any]) -> dict[str, str]:
-    figures, before = facts.get("validation", {}), facts.get("current_validation", {})
+    figures, before = facts["validation"] or {}, facts.get("current_validation", {})
     return {
         f"validation {words}": f"{figures[key]:.4f}" + (f" (was {before[key]:.4f})" if key in before else "")
         for key, words in _FIGURES.items()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from spark_nb.core.evaluation.formulas import LOWER_IS_BETTER
-from spark_nb.core.evaluation.metrics import TOP_K
+from spark_nb.core.evaluation.sums import TOP_K
 from spark_nb.core.model.metadata import warn
 from spark_nb.core.settings import flag
 from spark_nb.core.text.canonical import canonicalize

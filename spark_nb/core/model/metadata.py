@@ -34,8 +34,9 @@ class TrainingMetadata:
     validation: dict[str, Any] | None = None  # the figures of this very version on its validation rows
 
     def to_report(self) -> dict[str, Any]:
-        """What tuning found."""
-        return {"calibration": self.calibration and self.calibration.facts, "leaderboard": self.leaderboard}
+        """What tuning found, and how the version did on its validation rows."""
+        calibration = self.calibration and self.calibration.facts
+        return {"calibration": calibration, "leaderboard": self.leaderboard, "validation": self.validation}
 
     facts = property(to_report)
 
