@@ -73,8 +73,9 @@ def summary_text(spec: Spec, classes: Sequence[Any]) -> str:
 
 def summary_html(state: ModelState) -> str:
     model = describe_state(state, _SUMMARY_FEATURES)
+    shown = "{feature}" if len(model["columns"]) == 1 else "{column}: {feature}"
     classes = [
-        (one["label"], f"{one['rows']:,.0f}", f"{one['prior']:.1%}", ", ".join(f["feature"] for f in one["features"]))
+        (one["label"], f"{one['rows']:,.0f}", f"{one['prior']:.1%}", ", ".join(map(shown.format_map, one["features"])))
         for one in sorted(model["classes"], key=lambda one: -one["rows"])
     ]
     columns = [(one["column"], one["family"], f"{one['terms']:,}" if one["terms"] else "") for one in model["columns"]]

@@ -8,6 +8,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from spark_nb.core.evaluation.metrics import RARE_SHARE
+from spark_nb.core.evaluation.thresholds import thresholds_flag
 from spark_nb.core.inspection.wording import calibration_line, chosen_settings, printable, setting_text
 from spark_nb.report import evaluation_charts, model_charts
 
@@ -39,7 +40,7 @@ def render(model: dict[str, Any], figures: dict[str, Any], mistakes: Sequence[di
     wrong = [cell for cell in figures.get("confusion", []) if cell["label"] != cell["predicted"]]
     largest = sorted(classes, key=lambda row: -row["rows"])
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, finalize=_harmless)
-    environment.filters |= {"formatted": format, "setting": setting_text}
+    environment.filters |= {"formatted": format, "setting": setting_text, "flag": thresholds_flag}
     return environment.from_string(_text(__name__, "template.html")).render(
         model=model,
         figures=figures,

@@ -1,6 +1,5 @@
 """Measure a model against the label column of the input."""
 
-import shlex
 from argparse import Namespace
 from typing import Any
 
@@ -12,7 +11,8 @@ from spark_nb.app.run import Run
 from spark_nb.core.columns.schema import source_roles
 from spark_nb.core.evaluation.metrics import WANTED_PRECISION, extra_column_specs
 from spark_nb.core.evaluation.sums import TOP_K
-from spark_nb.core.inspection.wording import calibration_line, setting_text
+from spark_nb.core.evaluation.thresholds import thresholds_flag
+from spark_nb.core.inspection.wording import calibration_line
 from spark_nb.core.model.decision import positive_class
 from spark_nb.errors import InputError, NoRows
 
@@ -105,17 +105,16 @@ def show(facts: dict[str, Any], args: Namespace) -> None:
 
 
 def _decision_lines(facts: dict[str, Any]) -> dict[str, str]:
-    """Each flag is printed with all its digits, because a rounded one would select other rows."""
     lines, wanted = {}, f"{facts['wanted_accuracy'] * 100:g}%"
     if "coverage" in facts:
         lines["with a label"] = f"{facts['coverage']:.1%} of the rows, at accuracy {facts['covered_accuracy']:.4f}"
     if "threshold" in facts:
         found = "no threshold reaches it"
         if point := facts["threshold"] or facts.get("odds_threshold"):
-            flag = shlex.quote(setting_text(point["thresholds"]))
-            found = f"--thresholds {flag} recalls {point['recall']:.1%}"
+            found = f"{thresholds_flag(point['thresholds'])} recalls {point['recall']:.1%}"
         lines[f"for {wanted} precision"] = found
     found = "no minimum confidence reaches it"
     if point := facts["confidence_threshold"]:
         found = f"--min-confidence {point['min_confidence']!r} labels {point['coverage']:.1%} of the rows"
+        found = "no minimum confidence is needed" if point["coverage"] == 1 else found
     return lines | {f"for {wanted} accuracy": found}

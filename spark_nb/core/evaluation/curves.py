@@ -80,15 +80,16 @@ class ScoreHistogram(NamedTuple):
     def average_precision(self) -> float:
         return float(self.positives / self.positives.sum() @ self._figures()[0])
 
-    def cuts_reaching(self, precision: float) -> Iterable[Cut]:
-        """The cuts with at least this precision, those with the most rows first."""
-        return self._cuts(np.flatnonzero((self._figures()[0] >= precision * (1 - 1e-12)) & (self.positives > 0)))
+    def cuts_reaching(self, precision: float, most: str = "recall") -> Iterable[Cut]:
+        """The cuts with at least this precision, those with the most "recall" or "coverage" first."""
+        reaching = self._figures()[0] >= precision * (1 - 1e-12)
+        return self._cuts(np.flatnonzero(reaching & (self.positives > 0) if most == "recall" else reaching))
 
     def curve(self, along: str) -> list[Cut]:
         """Cuts that a probability can make, evenly spaced in "recall" or "coverage", the fewest rows first."""
         _, recall, coverage = self._figures()
         rising = (recall if along == "recall" else coverage)[::-1]
-        chosen = np.searchsorted(rising, np.linspace(0, rising[-1], _CURVE_POINTS + 1)[1:])
+        chosen = np.searchsorted(rising, np.linspace(0, rising[-1], _CURVE_POINTS + 1).clip(_SMALLEST))
         cuts = [cut for cut in self._cuts(len(rising) - 1 - np.unique(chosen)) if cut.probability is not None]
         return cuts or list(self._cuts([0]))
 

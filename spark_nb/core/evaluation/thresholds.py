@@ -1,5 +1,7 @@
 """Thresholds that reach a wanted precision: those that `evaluate` reports, and the one that training fits."""
 
+import json
+import shlex
 from typing import Any
 
 from spark_nb.core.arrays import Floats, Ints
@@ -7,9 +9,12 @@ from spark_nb.core.columns.labels import Classes
 from spark_nb.core.evaluation.curves import Cut, ScoreHistogram
 from spark_nb.core.evaluation.formulas import posterior_of, ranking_of
 from spark_nb.core.model.decision import positive_class, target_class
+from spark_nb.core.model.metadata import warn
 from spark_nb.core.settings import named
 from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError
+
+_FEW_ROWS = 20
 
 
 def fit_threshold(spec: Spec, classes: Classes, ranking: ScoreHistogram, rows: str = "validation") -> Spec:
@@ -22,6 +27,10 @@ def fit_threshold(spec: Spec, classes: Classes, ranking: ScoreHistogram, rows: s
         raise InputError(f"{named('target_precision')} needs {rows} rows of both classes; give it more rows")
     for cut in ranking.cuts_reaching(wanted):
         if thresholds := _thresholds(cut, classes, positive):
+            if (found := cut.recall * ranking.positives.sum()) < _FEW_ROWS:
+                warn(
+                    f"the threshold for {label!r} rests on only {found:.3g} {rows} rows, so its precision is uncertain"
+                )
             return spec.replace(thresholds=thresholds)
     best = max(cut.precision for cut in ranking.curve("recall"))
     raise InputError(
@@ -47,13 +56,21 @@ def threshold_figures(ranking: ScoreHistogram, classes: Classes, positive: int, 
     return figures
 
 
+def thresholds_flag(thresholds: dict[str, float]) -> str:
+    """The flag as a shell takes it. It has every digit, because a rounded threshold would select other rows."""
+    value = ",".join(f"{label}={threshold!r}" for label, threshold in thresholds.items())
+    if not all(label.isprintable() and label == label.strip() and not set(label) & set(",[{") for label in thresholds):
+        value = json.dumps(thresholds)
+    return "--thresholds" + ("=" if value.startswith("-") else " ") + shlex.quote(value)
+
+
 def precision_point(cut: Cut) -> dict[str, Any]:
     return {"probability": cut.probability, "log_odds": cut.above, "precision": cut.precision, "recall": cut.recall}
 
 
 def coverage_figures(confidence: ScoreHistogram, wanted: float) -> dict[str, Any]:
     """The largest share of the rows that a minimum confidence lets through at the wanted accuracy."""
-    cut = next((cut for cut in confidence.cuts_reaching(wanted) if cut.probability is not None), None)
+    cut = next((cut for cut in confidence.cuts_reaching(wanted, "coverage") if cut.probability is not None), None)
     return {"wanted_accuracy": wanted, "confidence_threshold": cut and coverage_point(cut)}
 
 

@@ -1,14 +1,18 @@
 """Thresholds and the minimum confidence: what is reported can be applied, and gives what was reported."""
 
+import shlex
+
 import numpy as np
 import pyarrow as pa
 import pytest
 from sklearn import metrics
 
 from spark_nb import InputError, LocalModel
+from spark_nb.app.arguments import parse
+from spark_nb.app.commands import COMMANDS
 from spark_nb.core.evaluation.formulas import compute_metric
 from spark_nb.core.evaluation.metrics import Evaluation
-from spark_nb.core.evaluation.thresholds import fit_threshold, fit_threshold_to_scores
+from spark_nb.core.evaluation.thresholds import fit_threshold, fit_threshold_to_scores, thresholds_flag
 from spark_nb.core.model.revise import revise_state
 from tests.helpers import fit, learn
 
@@ -56,6 +60,12 @@ def test_where_probabilities_round_to_1_the_threshold_is_given_as_odds():
     assert found["threshold"] is None
     applied = figures(under(state, thresholds=found["odds_threshold"]["thresholds"]), rows)
     assert applied["accuracy"] == 1
+
+
+@pytest.mark.parametrize("label", ["spam", ">50K", "-1", "a, b", " a", "[x]", "it's", "a=b", "x\ny"])
+def test_the_printed_flag_can_be_pasted_into_a_shell(label):
+    flag = shlex.split(thresholds_flag(thresholds := {label: 0.9999999999871}))
+    assert parse(["evaluate", "--input", "i", "--model", "m", *flag], COMMANDS).thresholds == thresholds
 
 
 def test_every_point_of_the_curves_can_be_applied():
