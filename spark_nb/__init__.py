@@ -6,13 +6,35 @@ from typing import TYPE_CHECKING, Any
 from spark_nb.errors import InputError
 
 if TYPE_CHECKING:
+    from spark_nb.core.evaluation.gate import VersionRefused
+    from spark_nb.core.model.metadata import ModelWarning
     from spark_nb.local import LocalModel, load
     from spark_nb.ml import NaiveBayes, NaiveBayesModel, learn_into
+    from spark_nb.spark.lifecycle.model_store import ModelStore
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "LocalModel", "NaiveBayes", "NaiveBayesModel", "learn_into", "load"]
+__all__ = [
+    "InputError",
+    "LocalModel",
+    "ModelStore",
+    "ModelWarning",
+    "NaiveBayes",
+    "NaiveBayesModel",
+    "VersionRefused",
+    "learn_into",
+    "load",
+]
 
-_HOMES = {"NaiveBayes": "ml", "NaiveBayesModel": "ml", "learn_into": "ml", "LocalModel": "local", "load": "local"}
+_HOMES = {
+    "NaiveBayes": "ml",
+    "NaiveBayesModel": "ml",
+    "learn_into": "ml",
+    "LocalModel": "local",
+    "load": "local",
+    "ModelStore": "spark.lifecycle.model_store",
+    "ModelWarning": "core.model.metadata",
+    "VersionRefused": "core.evaluation.gate",
+}
 
 
 def __getattr__(name: str) -> Any:

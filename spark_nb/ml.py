@@ -18,9 +18,8 @@ from spark_nb.core.inspection.similar_values import similar_values_of
 from spark_nb.core.inspection.top_features import top_features
 from spark_nb.core.model.classifier import Classifier
 from spark_nb.core.model.decision import positive_class
-from spark_nb.core.model.merge import check_addable, check_decay, merge_states, update_state
-from spark_nb.core.model.metadata import TrainingMetadata, batch_ids
-from spark_nb.core.model.revise import counts_alike, lacks_statistics, revise_state
+from spark_nb.core.model.merge import merge_states
+from spark_nb.core.model.revise import counts_alike, revise_state
 from spark_nb.core.model.state import ModelState
 from spark_nb.core.settings import named
 from spark_nb.errors import InputError
@@ -36,10 +35,10 @@ from spark_nb.spark.scoring.generate import generate_rows
 from spark_nb.spark.scoring.sql import register_model
 from spark_nb.spark.scoring.transform import label_slots, with_outputs
 from spark_nb.spark.scoring.udf import Scorer
-from spark_nb.spark.training.aggregate import aggregate, aggregate_for_requests
+from spark_nb.spark.training.aggregate import aggregate_for_requests
 from spark_nb.spark.training.fit import fit_state
 from spark_nb.spark.training.streaming import StreamLearner
-from spark_nb.spark.training.update import with_label_type
+from spark_nb.spark.training.update import update_model
 from spark_nb.store.export import write_export
 
 
@@ -116,7 +115,7 @@ class NaiveBayesModel(Model, MLlibModelMixin, MLReadable["NaiveBayesModel"], MLW
         """What training read and skipped, the batches that the model holds, and what tuning found."""
         state = self._state
         more = {"batches": state.metadata.batches, "similar_values": similar_values_of(state)}
-        return state.stats.facts | state.metadata.facts | more
+        return state.stats.facts | state.metadata.to_report() | more
 
     def evaluate(
         self,
@@ -178,17 +177,8 @@ class NaiveBayesModel(Model, MLlibModelMixin, MLReadable["NaiveBayesModel"], MLW
         self, dataset: DataFrame, batchId: str | Sequence[str] | None = None, decay: float = 1.0
     ) -> "NaiveBayesModel":
         """A new model that has also learned these rows. If this one holds the batch already, it is returned."""
-        known, batches = self._current_state(), batch_ids(batchId)
-        check_decay(decay)
-        check_addable(known.spec, "updated", known.has_unpruned)
-        if known.metadata.holds(batches):
-            return self
-        frame = with_label_type(dataset, known.spec, known.stats.label_type)
-        with input_errors(), aggregate(frame, known.spec) as blocks:
-            pending = blocks.state(TrainingMetadata(batches))
-        if not pending.has_unpruned:
-            raise lacks_statistics("updated")
-        return self._successor(update_state(known, pending.stats, batches, decay), rows=dataset)
+        state = update_model(known := self._current_state(), dataset, batchId, decay)
+        return self if state is known else self._successor(state, rows=dataset)
 
     def merge(self, *others: "NaiveBayesModel") -> "NaiveBayesModel":
         """A new model that has learned all that these have, under this one's parameters."""
@@ -229,6 +219,7 @@ def learn_into(
     """A function for `foreachBatch` that adds each micro-batch to the model at `path`, exactly once.
 
     `estimator` makes the first version if there is none. `keep_versions` deletes the stream's older versions.
-    `new_rows_only` vouches that a new checkpoint on a source other than files repeats no row.
+    `new_rows_only` vouches that a new checkpoint repeats no row, where that cannot be told from the files.
     """
-    return StreamLearner(path, estimator._spec() if estimator else None, decay, keep_versions, new_rows_only)
+    spec, given = (estimator._spec(), estimator._given()) if estimator else (None, ())
+    return StreamLearner(path, spec, decay, keep_versions, new_rows_only, given)

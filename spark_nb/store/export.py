@@ -21,7 +21,7 @@ _HEADER_BYTES = len(SIGNATURE) + 65
 
 
 def export_bytes(state: ModelState) -> bytes:
-    metadata = replace(state.metadata, batches=(), streams={}, leaderboard=[])
+    metadata = state.metadata.for_scoring()
     manifest = Manifest.of(replace(state, metadata=metadata), "export", {}, 0)
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, BLOCK_SCHEMA.with_metadata({MANIFEST: manifest.to_bytes()})) as writer:

@@ -83,7 +83,7 @@ def execute(run: Run) -> dict[str, Any]:
     return {
         "model_id": state.model_id,
         **figures,
-        "calibration": state.metadata.facts["calibration"],
+        "calibration": state.metadata.to_report()["calibration"],
         "input": source.facts,
     }
 

@@ -27,5 +27,5 @@ def describe_state(state: ModelState, features: int) -> dict[str, Any]:
         ],
         "numeric_columns": numeric_columns(state),
         "training": state.stats.facts,
-        **state.metadata.facts,
+        **state.metadata.to_report(),
     }

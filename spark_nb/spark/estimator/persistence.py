@@ -3,15 +3,14 @@
 import json
 import os
 import time
-from dataclasses import replace
 from typing import Any
 
 from pyspark.ml.util import DefaultParamsReader, MLReader, MLWriter
 
-from spark_nb.core.ids import new_id
 from spark_nb.errors import InputError
 from spark_nb.spark.estimator.params import OUTPUT_COLUMNS
 from spark_nb.spark.hadoop_fs import resolve
+from spark_nb.spark.lifecycle.model_store import warn_of_lost_decisions
 from spark_nb.store.foreign import explain_missing_model, saved_class
 from spark_nb.store.versions import ML_METADATA, Store
 
@@ -29,8 +28,9 @@ class ModelWriter(MLWriter):
         if store.files.exists(store.root) and not self.shouldOverwrite:
             raise InputError(f"{store.root} already exists; use write().overwrite().save(path) to add a version")
         state = model._current_state()
-        if store.files.exists(store.folder_of(state.model_id)):
-            state = replace(state, model_id=new_id())
+        if store.names():  # so that ids are unique, and sort by age
+            state = state.with_new_id()
+        warn_of_lost_decisions(store, state)
         store.add(state, "save")
         metadata = {
             "class": f"{type(model).__module__}.{type(model).__name__}",
