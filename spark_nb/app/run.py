@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from spark_nb.app import console, session
 from spark_nb.app.io.driver_disk import check_outlives_driver
-from spark_nb.app.io.file_outputs import RUN_REPORT, FileKind, check_file_output
 from spark_nb.app.io.paths import TABLE, Location, check_apart
 from spark_nb.app.redaction import Secrets, check_uri
 from spark_nb.core.settings import flag
 from spark_nb.errors import InputError
+from spark_nb.store.file_outputs import RUN_REPORT, FileKind, check_file_output
 from spark_nb.store.filesystem import LocalFiles, local_path, scheme_of
 from spark_nb.store.versions import Store, Version
 

@@ -23,7 +23,8 @@ from spark_nb.store.lock import locked
 
 _CONDITIONAL_CREATE = "fs.option.create.conditional.overwrite"  # S3's If-None-Match, from Hadoop 3.4.2 on
 _DENIED = re.compile(r"AccessDeniedException|AccessControlException|\b403 Forbidden")
-_Arguments, _Result = ParamSpec("_Arguments"), TypeVar("_Result")
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
 def resolve(spark: SparkSession, path: str | os.PathLike[str]) -> tuple[Files, str]:

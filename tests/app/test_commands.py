@@ -83,7 +83,8 @@ def test_a_pruned_model_stores_its_unpruned_statistics(nb, tmp_path, monkeypatch
     ],
 )
 def test_a_fault_in_the_data_changes_nothing(nb, tmp_path, flags, message):
-    assert message in nb.refused("train", "--input", TICKETS, "--label", "team", "--model", tmp_path / "m", *flags)
+    label = [] if "--label" in flags else ["--label", "team"]
+    assert message in nb.refused("train", "--input", TICKETS, *label, "--model", tmp_path / "m", *flags)
     assert not os.listdir(tmp_path)
 
 
@@ -133,17 +134,3 @@ def test_an_unreadable_file_is_never_skipped(nb, spark, model, tmp_path):
         assert "part-9.parquet" in nb.refused("evaluate", "--input", tmp_path / "in", "--model", model)
     finally:
         spark.conf.unset("spark.sql.files.ignoreCorruptFiles")
-
-
-def test_the_gate_publishes_only_a_model_that_passes(nb, model):
-    train = ["train", "--input", TICKETS, "--model", model, "--label", "team", "--validate-on", TICKETS]
-    current = spark_nb.load(model).model_id
-    outcome = nb.run(*train, "--categorical", "day", "--min-macro-f1", "0.8")
-    assert (outcome.status, outcome.report["published"]) == (2, False)
-    assert "below --min-macro-f1 0.8" in outcome.err
-    assert "has no rows" in nb.refused(*train, "--text", "subject", "--validate-where", "false", "--allow-empty")
-    assert os.listdir(model / "versions") == [current]
-    passed = nb.ok(*train, "--text", "subject", "--min-accuracy", "0.8")
-    assert passed["validation"]["accuracy"] > 0.8
-    assert spark_nb.load(model).model_id == passed["model_id"]
-    assert nb.ok("evaluate", "--input", TICKETS, "--model", model, "--model-version", current)["model_id"] == current

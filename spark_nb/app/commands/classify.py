@@ -4,9 +4,12 @@ from typing import Any
 
 from spark_nb.app.arguments import Parser, given_settings
 from spark_nb.app.commands import options, score
+from spark_nb.app.io.formats.precheck import check_columns
+from spark_nb.app.io.ownership import SCORES
 from spark_nb.app.run import Run
 from spark_nb.app.steps import drift_gate
-from spark_nb.core.columns.schema import roles
+from spark_nb.core import derived
+from spark_nb.core.columns.schema import roles, source_roles
 from spark_nb.core.model.metadata import TrainingMetadata
 from spark_nb.core.model.state import ModelState
 from spark_nb.core.settings import SETTINGS, Role, settings_with
@@ -27,8 +30,11 @@ def configure(parser: Parser) -> None:
 def execute(run: Run) -> dict[str, Any]:
     args, spec = run.args, Spec(**given_settings(run.args))
     drift_gate.check_limits(args, spec)
+    derived.check_used(spec.derive, [*roles(spec, "label", "weight"), *(args.keep or ())])
     run.check_paths()
-    options.check_output(run)
+    options.check_output(run, SCORES)
+    check_columns(run, args.examples, source_roles(spec, "label", "weight"))
+    check_columns(run, args.input, source_roles(spec), also=args.keep or ())
     run.start_spark()
     from spark_nb.app.io import sources
     from spark_nb.app.steps.scoring_job import ScoringJob
@@ -36,13 +42,13 @@ def execute(run: Run) -> dict[str, Any]:
 
     no_examples = InputError(f"--examples {args.examples} has no rows; check its source and any filter")
     try:
-        examples = sources.read(run, args.examples, args.examples_where, roles(spec, "label", "weight"))
+        examples = sources.read(run, args.examples, args.examples_where, source_roles(spec, "label", "weight"))
     except NoRows:
         raise no_examples from None
-    job = ScoringJob(run, spec, examples.folders)
+    job = ScoringJob(run, spec, [examples])
     with run.step("Counting the examples"):
-        summary = aggregate_for_requests(examples.frame, job.source.frame, spec)
-    if not summary.tally.rows("rows_read"):
+        stats = aggregate_for_requests(examples.frame, job.source.frame, spec)
+    if not stats.tally.rows("rows_read"):
         raise no_examples
-    facts = job.publish(ModelState(spec, summary, TrainingMetadata(()), has_unpruned=False))
-    return {**facts, "examples": {**examples.facts, **summary.facts}}
+    facts = job.publish(ModelState(spec, stats, TrainingMetadata(()), has_unpruned=False))
+    return {**facts, "examples": {**examples.facts, **stats.facts}}

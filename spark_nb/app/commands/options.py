@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from spark_nb.app.arguments import Parser, count, given_settings
+from spark_nb.app.io.ownership import OutputKind, check_replaceable
 from spark_nb.app.run import Run
 from spark_nb.app.steps import drift_gate
 from spark_nb.core.model.state import ModelState
@@ -40,12 +41,14 @@ def add_output(parser: Parser) -> None:
         type=_format,
         choices=FORMATS,
     )
-    parser.switch("overwrite", "replace an existing output")
+    parser.switch("overwrite", "replace an earlier output of this kind")
 
 
 def add_scores(parser: Parser) -> None:
     add_output(parser)
-    parser.pairs("partition", "read this slice of the input, and replace this slice of the output")
+    parser.pairs(
+        "partition", "read and replace only this slice; a range V1..V2 or a repeated key names several", many=True
+    )
     parser.several("keep", "the input columns to keep (default: all)", "COL")
     parser.option(
         "top_k", "how many classes `probabilities` holds; 0 for all (default: 10)", 10, type=count, metavar="N"
@@ -65,13 +68,18 @@ def check_batches(run: Run) -> None:
         raise InputError("--batch-id and --batch-col both name the batches; give one of them")
 
 
-def check_output(run: Run) -> None:
-    """The commonest refusal, given before Spark starts."""
+def check_output(run: Run, kind: OutputKind) -> None:
+    """The commonest refusals, given before Spark starts."""
     args = run.args
-    if run.is_local(args.output) and not (args.overwrite or getattr(args, "partition", None)):
-        location = run.locate(args.output)
-        if location.names() and not location.lake_table():
-            raise InputError(f"{args.output} already exists; pass --overwrite to replace it")
+    if not run.is_local(args.output) or getattr(args, "partition", None):
+        return
+    if (location := run.locate(args.output)).lake_table():
+        return
+    if location.names() and not args.overwrite:
+        raise InputError(
+            f"{args.output} already exists; choose another path, or pass --overwrite if it holds {kind.name}"
+        )
+    check_replaceable(location, kind)
 
 
 def state_to_score(run: Run) -> ModelState:

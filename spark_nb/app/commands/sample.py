@@ -6,6 +6,7 @@ from typing import Any
 from spark_nb.app import console
 from spark_nb.app.arguments import Parser, count, positive
 from spark_nb.app.commands import options
+from spark_nb.app.io.ownership import sample_of
 from spark_nb.app.run import Run
 from spark_nb.core.inspection.generate import RowGenerator
 
@@ -21,18 +22,18 @@ def configure(parser: Parser) -> None:
 def execute(run: Run) -> dict[str, Any]:
     args, label = run.args, getattr(run.args, "class")
     run.check_paths()
-    options.check_output(run)
     state = options.state_to_score(run)
     generator = RowGenerator(state, None if label is None else state.pruned_stats.classes.index_of(label, "--class"))
+    options.check_output(run, kind := sample_of(generator.draw(1, (0,)).schema.names))
     spark = run.spark
     from spark_nb.app.io.partitions import PartitionSpec
     from spark_nb.app.io.sinks import open_sink
-    from spark_nb.app.io.sinks.base import Scored, tally_column
+    from spark_nb.app.io.sinks.base import Scored, scratch_column
     from spark_nb.spark.scoring.generate import generate_rows
 
-    sink, column = open_sink(run, PartitionSpec(), []), tally_column()
+    sink, column = open_sink(run, kind, PartitionSpec()), scratch_column()
     with run.step("Drawing"):
-        sink.publish(Scored(generate_rows(spark, generator, args.rows, args.seed, column), column, lambda _: None))
+        sink.publish(Scored(generate_rows(spark, generator, args.rows, args.seed, column), column, lambda _: [0]))
     return {"model_id": state.model_id, "rows_written": args.rows}
 
 

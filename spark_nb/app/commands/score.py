@@ -6,9 +6,12 @@ from typing import Any
 from spark_nb.app import console
 from spark_nb.app.arguments import Parser
 from spark_nb.app.commands import options
+from spark_nb.app.io.formats.precheck import check_columns
+from spark_nb.app.io.ownership import SCORES
 from spark_nb.app.run import Run
 from spark_nb.app.steps import drift_gate
-from spark_nb.app.steps.describe import calibration_line
+from spark_nb.core.columns.schema import source_roles
+from spark_nb.core.inspection.wording import calibration_line
 
 
 def configure(parser: Parser) -> None:
@@ -20,9 +23,10 @@ def configure(parser: Parser) -> None:
 
 def execute(run: Run) -> dict[str, Any]:
     run.check_paths()
-    options.check_output(run)
+    options.check_output(run, SCORES)
     state = options.state_to_score(run)
     drift_gate.check_limits(run.args, state.spec)
+    check_columns(run, run.args.input, source_roles(state.spec), also=run.args.keep or ())
     run.start_spark()
     from spark_nb.app.steps.scoring_job import ScoringJob
 
@@ -31,7 +35,13 @@ def execute(run: Run) -> dict[str, Any]:
 
 def show(facts: dict[str, Any], args: Namespace) -> None:
     lines = {"output": args.output, "model version": facts["model_id"], "rows scored": facts["rows_read"]}
+    if facts["rows_below_min_confidence"]:
+        lines["below the minimum confidence"] = facts["rows_below_min_confidence"]
+    if left_alone := facts.get("slices_without_rows"):
+        lines["no rows, so left alone"] = ", ".join(left_alone)
     console.fields(lines | calibration_line(facts) | console.skipped(facts) | {"time": f"{facts['seconds']} s"})
+    if len(slices := facts.get("slices", {})) + len(left_alone or ()) > 1 and slices:
+        console.table(["slice", "rows scored"], [[name, one["rows_read"]] for name, one in slices.items()], 40)
     if mix := sorted(facts["drift"].get("classes", []), key=lambda row: -row["now"]):
         console.table(
             ["predicted", "share", "in training"], [[str(r["label"]), r["now"], r["training"]] for r in mix], 10

@@ -1,11 +1,14 @@
-"""What Spark's catalog says about a table."""
+"""What Spark's catalog says about a table, and the pieces of the SQL that changes one."""
 
 import re
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
-from spark_nb.app.io.paths import TABLE
+from spark_nb.app.io.paths import TABLE, real_paths
 from spark_nb.errors import InputError
 from spark_nb.spark.schema import quoted
 
@@ -16,6 +19,11 @@ class TableInfo(NamedTuple):
     provider: str  # delta, iceberg, hive, parquet, orc, ...; empty for a view
     location: str
     details: dict[str, str]
+
+    @property
+    def path(self) -> str:
+        """The location in the form in which paths are compared."""
+        return next(real_paths([self.location])) if self.location else ""
 
 
 def table_name(argument: str) -> str:
@@ -33,8 +41,17 @@ def describe(spark: SparkSession, name: str, partition: str = "") -> TableInfo:
     return TableInfo(details.get("Provider", "").lower(), details.get("Location", ""), details)
 
 
+def qualified(spark: SparkSession, name: str) -> str:
+    """A one-part name with the catalog and namespace of the last USE, so that a metadata table can follow it."""
+    if len(re.findall(_PART, name)) > 1:
+        return name
+    current, namespace = spark.sql("SHOW CURRENT NAMESPACE").collect()[0]  # the namespace comes quoted
+    return ".".join(filter(None, [quoted(current), namespace, name]))
+
+
 def check_delta(spark: SparkSession, path: str) -> None:
-    if "delta" not in (spark.conf.get("spark.sql.catalog.spark_catalog", "") or "").lower():
+    implementation = _setting(spark, "spark.sql.catalog.spark_catalog")
+    if implementation is not None and not re.search("delta|databricks|unity", implementation.lower()):
         raise InputError(
             f"{path} is a Delta table, and Delta is not set up in this session; add its jars, and set "
             "spark.sql.extensions and spark.sql.catalog.spark_catalog"
@@ -42,8 +59,48 @@ def check_delta(spark: SparkSession, path: str) -> None:
 
 
 def in_iceberg_catalog(spark: SparkSession, name: str) -> bool:
-    first = re.findall(_PART, name)[0].strip("`")
-    for candidate in (first, spark.catalog.currentCatalog()):
-        if implementation := spark.conf.get(f"spark.sql.catalog.{candidate}", None):
-            return implementation.endswith("iceberg.spark.SparkCatalog")
-    return False
+    """Whether a new table of this name is known to become an Iceberg table, whatever format it asks for."""
+    first, *rest = (part.strip("`") for part in re.findall(_PART, name))
+    is_catalog = rest and (first == "spark_catalog" or _setting(spark, f"spark.sql.catalog.{first}"))
+    catalog = first if is_catalog else spark.catalog.currentCatalog()
+    return (_setting(spark, f"spark.sql.catalog.{catalog}") or "").endswith("iceberg.spark.SparkCatalog")
+
+
+def sql_string(text: str) -> str:
+    """A SQL literal. `$` is escaped too, or Spark would expand ${...} in it."""
+    return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"
+
+
+@contextmanager
+def temporary_view(frame: DataFrame) -> Iterator[str]:
+    frame.createTempView(name := f"spark_nb_{secrets.token_hex(8)}")
+    try:
+        yield name
+    finally:
+        frame.sparkSession.catalog.dropTempView(name)
+
+
+@contextmanager
+def session_settings(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[bool]:
+    """Change the session's settings for a while. The value is False if the platform refused."""
+    with ExitStack() as restore:
+        try:
+            for key, value in settings.items():
+                before = spark.conf.get(key, None)
+                spark.conf.set(key, value)
+                if before is None:
+                    restore.callback(spark.conf.unset, key)
+                else:
+                    restore.callback(spark.conf.set, key, before)
+            applied = all(spark.conf.get(key).lower() == value for key, value in settings.items())  # type: ignore[union-attr]
+        except Exception:
+            applied = False
+        yield applied
+
+
+def _setting(spark: SparkSession, key: str) -> str | None:
+    """The value, "" if it is not set, or None on a platform that hides its settings."""
+    try:
+        return spark.conf.get(key, None) or ""
+    except Exception:
+        return None

@@ -1,7 +1,7 @@
 """Opens an input: plain files, a Delta or Iceberg folder, or a catalog table, each at one fixed version."""
 
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import unquote
@@ -10,18 +10,16 @@ from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from spark_nb.app.io import catalog
+from spark_nb.app.io import catalog, snapshots
 from spark_nb.app.io.formats import format_of
 from spark_nb.app.io.formats.files import read_files
-from spark_nb.app.io.partitions import PartitionSpec
-from spark_nb.app.io.paths import TABLE, Location
+from spark_nb.app.io.partitions import PartitionSpec, PartitionValues
+from spark_nb.app.io.paths import TABLE, Location, check_apart, lies_in, real_paths
 from spark_nb.app.run import Run
 from spark_nb.errors import InputError, NoRows
 from spark_nb.spark.errors import first_line
-from spark_nb.spark.schema import quoted
 from spark_nb.store import output_commit
 
-_TIME_TRAVEL = {"versionasof", "timestampasof", "snapshot-id", "as-of-timestamp", "branch", "tag"}
 _FOLDERS_CHECKED = 20
 
 
@@ -29,12 +27,27 @@ _FOLDERS_CHECKED = 20
 class Source:
     frame: DataFrame
     facts: dict[str, Any]  # for the report
-    folders: list[str]  # where its files are
+    path: str  # its folder, file or glob; empty for a view
+    list_files: Callable[[DataFrame], list[str]] = lambda _: []  # the URIs of the files that the frame reads
     part: PartitionSpec = field(default_factory=PartitionSpec)
+
+    @property
+    def folders(self) -> list[str]:
+        return [self.path] if self.path else []
+
+    def check_apart(self, written: Sequence[tuple[str, str]]) -> None:
+        """Refuse to write where the input lies, or where any of its links leads. Each pair is a flag and a path."""
+        if not written:
+            return
+        files = list(real_paths(self.list_files(self.frame)))
+        for option, path in written:
+            check_apart(option, path, {"the input": self.path} if self.path else {})
+            for file in (file for file in files if lies_in(file, path)):
+                raise InputError(f"{option} {path} overlaps the input, which reads {file}; give it a path of its own")
 
 
 def read(
-    run: Run, name: str, where: str | None, roles: Mapping[str, str], partition: Mapping[str, str] | None = None
+    run: Run, name: str, where: str | None, roles: Mapping[str, str], partition: PartitionValues | None = None
 ) -> Source:
     """`roles` has the columns that are needed. A text file finds its header and its numbers by them."""
     try:
@@ -51,47 +64,56 @@ def read(
         _ = frame.selectExpr("1").schema  # Connect checks the filter only when it is asked
     except (AnalysisException, ParseException) as error:
         raise InputError(f"the filter {where!r} is not valid: {first_line(error)}") from None
-    return replace(source, frame=frame, facts=facts, part=part)
+    source = replace(source, frame=frame, facts=facts, part=part)
+    source.check_apart([(option, to.path) for option, to in run.written().items()])
+    return source
 
 
-def without_files(run: Run, name: str, features: Sequence[str], partition: Mapping[str, str]) -> Source:
+def without_files(run: Run, name: str, features: Sequence[str], partition: PartitionValues) -> Source:
     """What stands for an input that has no file, and so no schema either."""
-    columns = {column: F.lit(None) for column in features} | {key: F.lit(text) for key, text in partition.items()}
+    columns = {column: F.lit(None) for column in features} | {key: F.lit("") for key in partition}
     frame = run.spark.range(0).select(*(value.alias(column) for column, value in columns.items()))
-    return Source(frame, {"name": name}, [run.locate(name).path], PartitionSpec.of(frame, partition))
+    path = "" if name.startswith(TABLE) else run.locate(name).path
+    return Source(frame, {"name": name}, path, part=PartitionSpec.of(frame, partition))
 
 
 def _table(run: Run, argument: str) -> Source:
+    """Only the catalog is asked, as this process may have no access to the table's storage."""
     spark, name, options = run.spark, catalog.table_name(argument), run.args.read_option
     info = catalog.describe(spark, name)
-    if info.provider in ("delta", "iceberg"):
-        pin, facts = _pinned(spark, info.provider, name, options)
-        return Source(spark.read.options(**options, **pin).table(name), facts, [run.locate(info.location).path])
+    if info.provider == "delta":
+        return Source(*snapshots.read_delta(spark, name, options), info.path)
     spark.catalog.refreshTable(name)
+    if info.provider == "iceberg":
+        return Source(*snapshots.read_iceberg(spark, catalog.qualified(spark, name), options), info.path)
     frame = spark.read.options(**options).table(name)
-    folders = [info.location] if info.location else _folders(frame)
-    return Source(frame, {"format": info.provider or "view"}, [run.locate(folder).path for folder in folders])
+    return Source(frame, {"format": info.provider or "view"}, info.path, _input_files)
 
 
-def _path(run: Run, name: str, roles: Mapping[str, str], partition: Mapping[str, str]) -> Source:
+def _path(run: Run, name: str, roles: Mapping[str, str], partition: PartitionValues) -> Source:
     spark, location, options = run.spark, run.locate(name), run.args.read_option
     uri = location.files.for_spark(location.path)
     if lake := location.lake_table():
-        kind = _check_lake_root(spark, location, *lake)
-        pin, facts = _pinned(spark, kind, f"delta.{quoted(uri)}" if kind == "delta" else uri, options, by_path=True)
-        return Source(spark.read.format(kind).options(**options, **pin).load(uri), facts, [location.path])
+        read_table = (
+            snapshots.read_delta if _check_lake_root(spark, location, *lake) == "delta" else snapshots.read_iceberg
+        )
+        return Source(*read_table(spark, uri, options, by_path=True), location.path)
     if (kind := run.args.format or format_of(location.first_file())) in ("delta", "iceberg"):
         raise InputError(f"{name} is not a table in {kind} format; check the path, or drop --format")
     if output_commit.is_interrupted(location.files, location.path):
         raise InputError(f"a run was killed while it replaced {name}; run that command again first")
 
+    listed: list[str] = []
+
     def check_files(files: list[str]) -> None:
+        listed.extend(files)
         folders = sorted(set(map(posixpath.dirname, files)))
         for folder in folders[:: 1 + len(folders) // _FOLDERS_CHECKED]:  # a glob or a parent can reach into a table
             if (inner := run.locate(folder)) != location and (lake := inner.lake_table()):
                 raise _inside_table(name, *lake)
 
-    return Source(read_files(run, name, kind, roles, partition, check_files), {"format": kind}, [location.path])
+    frame = read_files(run, name, kind, roles, partition, check_files)
+    return Source(frame, {"format": kind}, location.path, lambda _: listed)
 
 
 def _check_lake_root(spark: SparkSession, location: Location, kind: str, root: str) -> str:
@@ -111,24 +133,6 @@ def _inside_table(name: str, kind: str, root: str) -> InputError:
     )
 
 
-def _pinned(
-    spark: SparkSession, kind: str, table: str, options: Mapping[str, str], by_path: bool = False
-) -> tuple[dict[str, str], dict[str, Any]]:
-    """The read option that holds a table at its present version, and the facts that name that version."""
-    if chosen := {key: value for key, value in options.items() if key.lower() in _TIME_TRAVEL}:
-        return {}, {"format": kind, **chosen}
-    if kind == "delta":
-        version = spark.sql(f"DESCRIBE HISTORY {table} LIMIT 1").collect()[0]["version"]
-        return {"versionAsOf": str(version)}, {"format": kind, "version": version}
-    try:
-        refs = spark.read.format(kind).load(f"{table}#refs") if by_path else spark.table(f"{table}.refs")
-    except Exception as error:
-        if "DATA_SOURCE_NOT_FOUND" not in str(error):
-            raise
-        raise InputError(f"{table} is an Iceberg table, and Spark lacks Iceberg; add its runtime jar") from None
-    snapshot = next((row["snapshot_id"] for row in refs.where("name = 'main'").collect()), None)
-    return {} if snapshot is None else {"versionAsOf": str(snapshot)}, {"format": kind, "snapshot_id": snapshot}
-
-
-def _folders(frame: DataFrame) -> list[str]:
-    return sorted({unquote(posixpath.dirname(file)) for file in frame.inputFiles()})
+def _input_files(frame: DataFrame) -> list[str]:
+    """A view has no folder of its own, and a Hive partition may lie outside its table's."""
+    return [unquote(file) for file in frame.inputFiles()]

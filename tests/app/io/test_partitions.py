@@ -47,7 +47,16 @@ def test_a_slice_that_would_spoil_the_table_is_refused(nb, spark, model, tmp_pat
     spark.read.parquet(str(TICKETS)).withColumnRenamed("id", "n").withColumnRenamed("split", "id").write.parquet(
         str(tmp_path / "in")
     )
-    retyped = [*score, "--input", tmp_path / "in", "--partition", "day=2026-01-29", "--partition", "channel=email"]
+    retyped = [
+        "score",
+        "--input",
+        tmp_path / "in",
+        *score[3:],
+        "--partition",
+        "day=2026-01-29",
+        "--partition",
+        "channel=email",
+    ]
     assert "'id' is string in the scores, but bigint" in nb.refused(*retyped)
     assert files_of(tmp_path / "out") == before
 

@@ -1,99 +1,143 @@
-"""Plain Parquet or ORC files, written aside and then published."""
+"""Plain files, written aside by one Spark job and then published slice by slice."""
 
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 
-from pyspark.sql import Observation, SparkSession
+from pyspark.sql import DataFrame, DataFrameReader, Observation, SparkSession
 from pyspark.sql import functions as F
 
 from spark_nb.app.io.formats import format_of
 from spark_nb.app.io.formats.write import OPTIONS, prepare_for_format, spark_format
-from spark_nb.app.io.partitions import PartitionSpec
+from spark_nb.app.io.ownership import DataFile, OutputKind, check_replaceable, foreign_output
+from spark_nb.app.io.partitions import PartitionSpec, escaped
 from spark_nb.app.io.paths import Location
-from spark_nb.app.io.sinks.base import Scored, check_types
+from spark_nb.app.io.sinks.base import Scored, check_types, scratch_column
 from spark_nb.core.stats import Tally
 from spark_nb.errors import InputError
 from spark_nb.spark.hadoop_fs import literal
-from spark_nb.spark.scoring import outputs
+from spark_nb.spark.scoring.tallies import totals
 from spark_nb.store import output_commit
 
 
 @dataclass
 class FolderSink:
     spark: SparkSession
-    target: Location  # the folder that is replaced
+    targets: list[Location]  # the folder of each slice, all on one file system
+    kind: OutputKind
     part: PartitionSpec
     format: str
-    location: str
-    neighbour: str = ""  # a data file of another slice
+    neighbour: DataFile | None = None  # a file of a slice that may stay
+    in_table: bool = False  # then the files have the table's order of columns
+
+    def __post_init__(self) -> None:
+        for target in self.targets:
+            check_replaceable(target, self.kind, in_order=not self.in_table)
 
     @classmethod
-    def at(cls, spark: SparkSession, table: Location, part: PartitionSpec, asked: str | None) -> "FolderSink":
-        folders = part.folders
-        target = table._replace(path="/".join([table.path, *folders]))
-        if not table.files.is_folder(table.path) and table.files.exists(table.path):
-            raise InputError(f"--output {table.path} is a file, and the scores need a folder; choose another path")
-        neighbour = _neighbour(table, folders)
-        if folders:
-            _any_file(target, 0)  # a slice that has slices of its own is refused
-        named = format_of(table.path)
-        found = named if named != "parquet" else format_of(neighbour or target.first_file())
-        kept = neighbour and spark_format(asked or "") != found  # Spark names a TSV file .csv too
-        return cls(spark, target, part, found if kept else asked or found, table.path, neighbour)
+    def at(
+        cls, spark: SparkSession, root: Location, kind: OutputKind, part: PartitionSpec, asked: str | None
+    ) -> "FolderSink":
+        if not root.files.is_folder(root.path):
+            check_replaceable(root, kind)
+        slices = part.slices
+        targets = [root._replace(path="/".join([root.path, *one.folders])) for one in slices]
+        replaced = {target.path for target, one in zip(targets, slices, strict=True) if not one.in_range}
+        if (neighbour := _neighbour(root, part.columns, replaced)) and not neighbour.is_of(kind):
+            raise foreign_output(root.path, repr(neighbour.path.removeprefix(f"{root.path}/")), kind)
+        sink = cls(spark, targets, kind, part, asked or format_of(root.path), neighbour)
+        if neighbour:
+            sink.format = neighbour.format
+        elif not asked and sink.format == "parquet":  # a rerun keeps the format
+            earlier = _neighbour(root, part.columns, set())
+            sink.format = earlier.format if earlier else sink.format
+        return sink
+
+    @property
+    def paths(self) -> list[str]:
+        return [target.path for target in self.targets]
+
+    def existing_table(self) -> None:
+        return None
 
     def holds_rows(self) -> bool:
-        files, path = self.target
-        return output_commit.is_interrupted(files, path) or bool(files.names(path))
+        return any(output_commit.is_interrupted(*target) or target.names() for target in self.targets)
 
-    def publish(self, scored: Scored) -> Tally:
-        files, seen = self.target.files, Observation()
-        tallies = F.concat_ws(" ", F.collect_list(F.hex(scored.tally_column)))  # Spark 3.5 hands back no array
-        rows = scored.frame.observe(seen, tallies.alias("tallies"))
+    def publish(self, scored: Scored) -> list[int]:
+        files, column = self.targets[0].files, scratch_column()
+        with ExitStack() as stack:
+            claims = [stack.enter_context(output_commit.claim(*target)) for target in self.targets]
+            aside = claims[0].folder if len(claims) == 1 else f"{claims[0].run}/slices"
+            tallies = self._write(scored, files.for_spark(aside), column)
+            numbers = scored.approve(tallies)
+            for number in numbers:
+                claim = claims[number]
+                claim.check_owner()
+                check_replaceable(self.targets[number], self.kind, not self.in_table)  # again, as hours may have passed
+                if len(claims) > 1:
+                    if number in tallies:
+                        files.move(f"{aside}/{column}={number}", claim.folder)
+                    files.write(f"{claim.folder}/{output_commit.SUCCESS}", b"")
+                elif self.part and number not in tallies:  # a file with no rows could still decide the table's schema
+                    for name in Location(files, aside).names():
+                        files.delete(f"{aside}/{name}")
+                if self.kind.marker:
+                    files.write(f"{claim.folder}/{self.kind.marker}", b"")
+            for number in numbers:
+                claims[number].publish()
+        return numbers
+
+    def _write(self, scored: Scored, uri: str, slice_column: str) -> dict[int, Tally]:
+        """Write the rows, several slices each to a folder named for its number, and give the slices' tallies."""
+        seen, number = Observation(), self.part.slice_number
+        blobs = F.concat_ws(" ", F.collect_list(F.hex(scored.tally_column)))  # Spark 3.5 hands back no array
+        rows = scored.frame.observe(seen, blobs.alias("tallies"))
+        rows = rows if number is None else rows.withColumn(slice_column, number)
         rows = prepare_for_format(rows.drop(scored.tally_column, *self.part.columns), self.format)
-        kind, options = spark_format(self.format), OPTIONS.get(self.format, {})
-        reader = self.spark.read.format(kind).options(**options)
-        if self.neighbour and kind in ("parquet", "orc"):
-            others = reader.load(literal(files.for_spark(self.neighbour))).schema
-            check_types(rows.schema.fields, others.fields, self.location, same_columns=False)
-        with output_commit.replace_folder(*self.target) as aside:
-            uri = files.for_spark(aside)
-            rows.write.format(kind).options(**options).save(uri)
-            tally = outputs.total(map(bytes.fromhex, seen.get["tallies"].split()))
-            scored.approve(tally)
-            # This catches executors that each wrote to a disk of their own. Of Parquet and ORC it reads only footers.
-            if (found := reader.schema(rows.schema).load(literal(uri)).count()) != tally.rows("rows_read"):
-                raise OSError(
-                    f"{tally.rows('rows_read'):,} rows were scored, but {found:,} arrived at {aside}; "
-                    "the output must be on storage that the driver and all executors share"
-                )
-            if self.part and not found:  # a file with no rows could still decide the table's schema
-                for name in Location(files, aside).names():
-                    files.delete(f"{aside}/{name}")
-        return tally
+        data = rows.drop(slice_column)
+        if self.neighbour and not scored.is_placeholder:
+            self._check_against(data, self.neighbour)
+        writer = rows.write.format(spark_format(self.format)).options(**OPTIONS.get(self.format, {}))
+        (writer if number is None else writer.partitionBy(slice_column)).save(uri)
+        tallies = totals(map(bytes.fromhex, seen.get["tallies"].split()))
+        # This catches executors that each wrote to a disk of their own. Of Parquet and ORC it reads only footers.
+        written = sum(tally.rows("rows_read") for tally in tallies.values())
+        found = self._reader().schema(data.schema).load(literal(uri)).count()
+        if found != written:
+            raise OSError(
+                f"{written:,} rows were scored, but {found:,} arrived at {uri}; "
+                "the output must be on storage that the driver and all executors share"
+            )
+        return tallies
+
+    def _check_against(self, rows: DataFrame, neighbour: DataFile) -> None:
+        if self.format in ("parquet", "orc"):
+            others = self._reader().load(literal(self.targets[0].files.for_spark(neighbour.path))).schema
+            check_types(rows.schema.fields, others.fields, neighbour.path, same_columns=False)
+        elif self.format != "json" and neighbour.columns not in (None, rows.columns):  # CSV is read by position
+            raise InputError(
+                f"the scores have other columns than {neighbour.path}; "
+                "choose the same ones with --keep, or write to a new folder"
+            )
+
+    def _reader(self) -> DataFrameReader:
+        return self.spark.read.format(spark_format(self.format)).options(**OPTIONS.get(self.format, {}))
 
 
-def _neighbour(table: Location, folders: list[str]) -> str:
-    """Check that the table is laid out by these partition columns, and find a file outside this slice."""
-    if not folders:
-        return ""
-    expected = folders[0].partition("=")[0] + "="
-    names = table.names()
-    if strays := [name for name in names if not name.startswith(expected)]:
+def _neighbour(folder: Location, columns: Sequence[str], replaced: set[str]) -> DataFile | None:
+    """A data file of the latest slice that is not replaced. On the way, the layout is checked against the columns."""
+    if folder.path in replaced:
+        return None
+    names = folder.names()
+    if not columns:
+        for name in (name for name in names if "=" in name):
+            raise InputError(f"{folder.path}/{name} has other partition columns than --partition names; name them all")
+        first = folder.first_file() if names else ""
+        return DataFile.at(folder._replace(path=first)) if first else None
+    for name in (name for name in names if not name.startswith(f"{escaped(columns[0])}=")):
         raise InputError(
-            f"{table.path} holds {strays[0]!r}, so it is not partitioned as --partition says; "
+            f"{folder.path} holds {name!r}, so it is not partitioned as --partition says; "
             "name its partition columns in order, or write to a new folder"
         )
-    for name in sorted(names, key=lambda name: (name != folders[0], name), reverse=True):  # the latest first
-        inner = table._replace(path=f"{table.path}/{name}")
-        if found := _neighbour(inner, folders[1:]) if name == folders[0] else _any_file(inner, len(folders) - 1):
-            return found
-    return ""
-
-
-def _any_file(folder: Location, depth: int) -> str:
-    for name in folder.names():
-        inner = folder._replace(path=f"{folder.path}/{name}")
-        if bool(depth) != ("=" in name):
-            raise InputError(f"{inner.path} has other partition columns than --partition names; name them all")
-        if found := _any_file(inner, depth - 1) if depth else inner.path:
-            return found
-    return ""
+    inner = (_neighbour(folder._replace(path=f"{folder.path}/{name}"), columns[1:], replaced) for name in names[::-1])
+    return next(filter(None, inner), None)

@@ -1,87 +1,147 @@
 """Metastore tables of Parquet or ORC files. They have no transactions, so their folders are published."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from urllib.parse import unquote, urlsplit
 
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_nb.app.io import catalog
-from spark_nb.app.io.partitions import PartitionSpec
-from spark_nb.app.io.sinks.base import Scored, check_types
+from spark_nb.app.io.ownership import OutputKind
+from spark_nb.app.io.partitions import PartitionSpec, escaped
+from spark_nb.app.io.paths import Location, real_paths
+from spark_nb.app.io.sinks.base import Scored, approve_first, conform
 from spark_nb.app.io.sinks.folder import FolderSink
 from spark_nb.app.run import Run
-from spark_nb.core.stats import Tally
 from spark_nb.errors import InputError
+from spark_nb.spark import compat
 from spark_nb.spark.schema import quoted
+
+_DYNAMIC = {"spark.sql.sources.partitionOverwriteMode": "dynamic", "hive.exec.dynamic.partition.mode": "nonstrict"}
 
 
 @dataclass
 class HiveSink:
     run: Run
     name: str
+    kind: OutputKind
     part: PartitionSpec
     format: str
-    location: str = ""
+    root: str = ""  # the table's location, once it exists
+    folders: list[str] = field(default_factory=list)  # the location of each slice
+    counted: set[int] = field(default_factory=set)  # the slices whose statistics have a row count
 
     @classmethod
-    def existing(cls, run: Run, name: str, part: PartitionSpec, info: catalog.TableInfo) -> "HiveSink":
+    def existing(
+        cls, run: Run, name: str, kind: OutputKind, part: PartitionSpec, info: catalog.TableInfo
+    ) -> "HiveSink":
         storage = info.details.get("Serde Library", "").lower() if info.provider == "hive" else info.provider
-        kind = next((kind for kind in ("parquet", "orc") if kind in storage), None)
+        format = next((format for format in ("parquet", "orc") if format in storage), None)
         transactional = "transactional=true" in info.details.get("Table Properties", "").lower()
-        if not kind or transactional or "Num Buckets" in info.details:
+        if not format or transactional or "Num Buckets" in info.details:
             raise InputError(f"{name} is not a plain Parquet or ORC table; write to one, or to Delta or Iceberg")
         by = [column.name for column in run.spark.catalog.listColumns(name) if column.isPartition]
-        keys = {key.column.lower(): key.text for key in part}
-        if sorted(map(str.lower, by)) != sorted(keys):
+        if sorted(map(str.lower, by)) != sorted(map(str.lower, part.columns)):
             needs = f"give --partition for each of {', '.join(by)}" if by else "drop --partition"
             raise InputError(f"--partition does not match the partition columns of {name}; {needs}")
-        part = PartitionSpec.of(run.spark.table(name), {column: keys[column.lower()] for column in by})
-        return cls(run, name, part, kind, run.locate(info.location).path)
+        sink = cls(run, name, kind, part.in_types_of(run.spark.table(name)), format)
+        sink._find_folders(info, by)
+        return sink
+
+    @property
+    def paths(self) -> list[str]:
+        return list(real_paths(dict.fromkeys(filter(None, [self.root, *self.folders]))))
+
+    def existing_table(self) -> DataFrame | None:
+        if not self.root:
+            return None
+        self.run.spark.catalog.refreshTable(self.name)
+        return self.run.spark.table(self.name)
 
     def holds_rows(self) -> bool:
-        return bool(self.location) and bool(self.run.locate(self.location).names())
+        return (table := self.existing_table()) is not None and not table.isEmpty()
 
-    def publish(self, scored: Scored) -> Tally:
-        spark, rows = self.run.spark, scored.frame.drop(scored.tally_column)
-        if self.location:
+    def publish(self, scored: Scored) -> list[int]:
+        if self.root:
             return self._replace(scored)
-        writer = rows.limit(0).write.format(self.format)
+        spark = self.run.spark
+        writer = scored.frame.drop(scored.tally_column).limit(0).write.format(self.format)
         (writer.partitionBy(*self.part.columns) if self.part else writer).saveAsTable(self.name)
-        self.location = self.run.locate(catalog.describe(spark, self.name).location).path
         try:
+            if (info := catalog.describe(spark, self.name)).provider != self.format:
+                raise InputError(
+                    f"the catalog of {self.name} makes {info.provider or 'other'} tables, not {self.format} ones; "
+                    "give that format as --output-format, or write to a path"
+                )
+            self._find_folders(info, self.part.columns)
             return self._replace(scored)
-        except InputError:  # nothing was published, so the table that we just made goes too
-            if not spark.table(self.name).take(1):
+        except Exception:  # if nothing was published, the table that we just made goes too
+            spark.catalog.refreshTable(self.name)
+            if spark.table(self.name).isEmpty():
                 spark.sql(f"DROP TABLE {self.name}")
             raise
 
-    def _replace(self, scored: Scored) -> Tally:
-        spark = self.run.spark
+    def _find_folders(self, info: catalog.TableInfo, by: list[str]) -> None:
+        """`by` has the partition columns in the table's order. A registered partition may lie anywhere."""
+        spark, self.root = self.run.spark, info.location
+        fixed = {key.column: key.texts[0] for key in self.part if len(key.texts) == 1}
+        listing = spark.sql(f"SHOW PARTITIONS {self.name} {_clause(fixed)}").collect() if by else []
+        registered = {tuple(unquote(step.partition("=")[2]) for step in row[0].split("/")) for row in listing}
+        for number, one in enumerate(self.part.slices):
+            known = info if not by else None
+            if tuple(one.values[column] for column in by) in registered:
+                known = catalog.describe(spark, self.name, _clause(one.values))
+            steps = (f"{escaped(column)}={escaped(one.values[column])}" for column in by)
+            self.folders.append(known.location if known else "/".join([self.root, *steps]))
+            if known and "rows" in known.details.get("Partition Statistics" if by else "Statistics", ""):
+                self.counted.add(number)
+
+    def _replace(self, scored: Scored) -> list[int]:
+        spark, slices = self.run.spark, self.part.slices
         spark.catalog.refreshTable(self.name)
-        table = spark.table(self.name)
-        ours, theirs = (frame.drop(scored.tally_column, *self.part.columns) for frame in (scored.frame, table))
-
-        check_types(ours.schema.fields, theirs.schema.fields, self.name, same_columns=True)
-        ordered = [F.col(quoted(column)).alias(column) for column in theirs.columns]  # Hive reads ORC by position
-        scored = scored._replace(frame=scored.frame.select(*ordered, scored.tally_column))
-        target = self.run.locate(self._folder())
-        tally = FolderSink(spark, target, self.part, self.format, self.location).publish(scored)
-        if self.part:
-            uri = _literal(target.files.for_spark(target.path))
-            spark.sql(f"ALTER TABLE {self.name} ADD IF NOT EXISTS {self._partition()} LOCATION {uri}")
+        scored = conform(scored, spark.table(self.name), self.part, self.name)  # Hive reads ORC by position
+        if targets := self._reachable_targets():
+            numbers = FolderSink(spark, targets, self.kind, self.part, self.format, in_table=True).publish(scored)
+            added = [f"{_clause(slices[n].values)} LOCATION {catalog.sql_string(self.folders[n])}" for n in numbers]
+            if self.part and added:
+                spark.sql(f"ALTER TABLE {self.name} ADD IF NOT EXISTS {' '.join(added)}")
+        else:
+            with approve_first(scored) as (rows, numbers):
+                self._insert(rows, numbers)
         spark.catalog.refreshTable(self.name)
-        return tally
+        for number in numbers:  # the optimiser trusts the statistics, and would broadcast a table that they call empty
+            scan = "" if number in self.counted else "NOSCAN"
+            spark.sql(f"ANALYZE TABLE {self.name} {_clause(slices[number].values)} COMPUTE STATISTICS {scan}")
+        return numbers
 
-    def _folder(self) -> str:
-        spark = self.run.spark
-        if self.part and spark.sql(f"SHOW PARTITIONS {self.name} {self._partition()}").take(1):
-            return catalog.describe(spark, self.name, self._partition()).location
-        files, path = self.run.locate(self.location)
-        return files.for_spark("/".join([path, *self.part.folders]))
+    def _reachable_targets(self) -> list[Location]:
+        """The slices' folders, or none if this process cannot rename files among them all."""
+        if len({urlsplit(folder)[:2] for folder in self.folders}) > 1:
+            return []
+        try:
+            first = self.run.locate(self.folders[0])
+            first.files.exists(first.path)
+            if compat.is_connect(self.run.spark) and not first.files.exists(self.run.locate(self.root).path):
+                return []  # the path is one on the server's disk
+        except (InputError, PermissionError):
+            return []
+        return list(map(self.run.locate, self.folders))
 
-    def _partition(self) -> str:
-        return f"PARTITION ({', '.join(f'{quoted(key.column)} = {_literal(key.text)}' for key in self.part)})"
+    def _insert(self, rows: DataFrame, numbers: list[int]) -> None:
+        """Have Spark replace the slices. Its dynamic overwrite stages the files, while a static one deletes first."""
+        spark, slices = self.run.spark, self.part.slices
+        if self.part and numbers:
+            with catalog.session_settings(spark, _DYNAMIC) as dynamic:
+                if dynamic:
+                    rows.write.insertInto(self.name, overwrite=True)
+                    by = self.part.slice_number
+                    filled = rows.select(F.lit(0) if by is None else by).distinct().collect()
+                    numbers = sorted(set(numbers) - {row[0] for row in filled})
+        for number in numbers:
+            with catalog.temporary_view(rows.where(self.part.condition_of([number])).drop(*self.part.columns)) as view:
+                spark.sql(f"INSERT OVERWRITE TABLE {self.name} {_clause(slices[number].values)} SELECT * FROM {view}")
 
 
-def _literal(text: str) -> str:
-    """A SQL string. `$` is escaped too, or Spark would expand ${...} in it."""
-    return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"
+def _clause(values: dict[str, str]) -> str:
+    pairs = ", ".join(f"{quoted(column)} = {catalog.sql_string(text)}" for column, text in values.items())
+    return f"PARTITION ({pairs})" if values else ""

@@ -1,16 +1,16 @@
-"""Delta and Iceberg tables, replaced in one transaction of their own."""
+"""Delta and Iceberg tables. All the slices of a run are replaced in one transaction."""
 
 from dataclasses import dataclass
 
-from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from spark_nb.app.io import catalog
 from spark_nb.app.io.partitions import PartitionSpec
-from spark_nb.app.io.sinks.base import Scored, check_types
-from spark_nb.core.stats import Tally
+from spark_nb.app.io.sinks.base import Scored, approve_first, conform, scratch_column
 from spark_nb.spark.schema import quoted
-from spark_nb.spark.scoring import outputs
+
+_FILE_SPANS_SLICES = "Cannot delete file where some, but not all, rows match filter"
 
 
 @dataclass
@@ -19,35 +19,58 @@ class LakeSink:
     name: str
     format: str
     part: PartitionSpec
-    location: str
+    paths: list[str]
     exists: bool
 
-    def holds_rows(self) -> bool:
-        return self.exists and not self.spark.table(self.name).isEmpty()
-
-    def publish(self, scored: Scored) -> Tally:
-        # A transaction commits as its write ends, so the rows are scored and approved before it starts.
-        held = scored.frame.persist(StorageLevel.DISK_ONLY)
-        try:
-            tally = outputs.total(row[0] for row in held.select(scored.tally_column).dropna().collect())
-            scored.approve(tally)
-            self._write(held.drop(scored.tally_column), empty=not tally.rows("rows_read"))
-        finally:
-            held.unpersist()
-        return tally
-
-    def _write(self, rows: DataFrame, empty: bool) -> None:
+    def existing_table(self) -> DataFrame | None:
         if not self.exists:
-            writer = rows.writeTo(self.name).using(self.format)
-            columns = [F.col(quoted(column)) for column in self.part.columns]
-            (writer.partitionedBy(*columns) if columns else writer).create()
-            return
+            return None
         if self.format == "iceberg":  # its catalog caches tables, while Delta reads its log anew
             self.spark.catalog.refreshTable(self.name)
-        table = self.spark.table(self.name)
-        part = PartitionSpec.of(table, {key.column: key.text for key in self.part})
-        if empty:
-            rows = table.limit(0)
-        rows = rows.withColumns({key.column: key.value for key in part})
-        check_types(rows.schema.fields, table.schema.fields, self.name, same_columns=True)
-        rows.writeTo(self.name).overwrite(part.condition)
+        return self.spark.table(self.name)
+
+    def holds_rows(self) -> bool:
+        return (table := self.existing_table()) is not None and not table.isEmpty()
+
+    def publish(self, scored: Scored) -> list[int]:
+        part = self.part
+        if (table := self.existing_table()) is not None:
+            part = part.in_types_of(table)
+            scored = conform(scored, table, part, self.name)
+        with approve_first(scored) as (rows, numbers):
+            if numbers and self.exists:
+                self._overwrite(rows, part, numbers)
+            elif numbers:
+                writer = rows.writeTo(self.name).using(self.format)
+                columns = [F.col(quoted(column)) for column in part.columns]
+                (writer.partitionedBy(*columns) if columns else writer).create()
+        return numbers
+
+    def _overwrite(self, rows: DataFrame, part: PartitionSpec, numbers: list[int]) -> None:
+        # Under a session's dynamic mode, Delta would keep the partitions that have no new rows.
+        writer = rows.writeTo(self.name).option("partitionOverwriteMode", "static")
+        try:
+            writer.overwrite(part.condition_of(numbers))
+        except Exception as error:
+            if _FILE_SPANS_SLICES not in str(error):
+                raise
+            self._merge(rows, part, numbers)
+
+    def _merge(self, rows: DataFrame, part: PartitionSpec, numbers: list[int]) -> None:
+        """Iceberg overwrites only whole files. Where one holds other slices too, MERGE rewrites it in one commit.
+
+        The source has the new rows, which match nothing, and one row for each slice, which matches its old rows.
+        """
+        slices, names = part.slices, [scratch_column() for _ in part]
+        texts = [tuple(slices[number].values.values()) for number in numbers]
+        old = self.spark.createDataFrame(texts, ", ".join(f"{name} string" for name in names))
+        old = old.select(*(F.col(name).cast(key.dtype).alias(name) for name, key in zip(names, part, strict=True)))
+        tests = []
+        for name, key in zip(names, part, strict=True):  # the IN lets Iceberg skip the files of other slices
+            values = (f"CAST({catalog.sql_string(text)} AS {key.dtype.simpleString()})" for text in key.texts)
+            tests += [f"t.{quoted(key.column)} = s.{name}", f"t.{quoted(key.column)} IN ({', '.join(values)})"]
+        with catalog.temporary_view(rows.unionByName(old, allowMissingColumns=True)) as view:
+            self.spark.sql(
+                f"MERGE INTO {self.name} t USING {view} s ON {' AND '.join(tests)} "
+                f"WHEN MATCHED THEN DELETE WHEN NOT MATCHED AND s.{names[0]} IS NULL THEN INSERT *"
+            ).collect()

@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from typing import BinaryIO, NamedTuple
 
-from spark_nb.app.io.paths import Location
 from spark_nb.errors import InputError
+from spark_nb.store.filesystem import Files
 
 
 class FileKind(NamedTuple):
@@ -23,7 +23,7 @@ def _is_run_report(file: BinaryIO) -> bool:
 RUN_REPORT = FileKind("a run report", _is_run_report)
 
 
-def check_file_output(option: str, target: Location, kind: FileKind, replace: bool) -> None:
+def check_file_output(option: str, target: tuple[Files, str], kind: FileKind, replace: bool) -> None:
     """Refuse a path that cannot be written, or whose file would be a loss."""
     files, path = target
     try:
@@ -31,7 +31,7 @@ def check_file_output(option: str, target: Location, kind: FileKind, replace: bo
             raise InputError(f"{option} {path} is a folder; name a file")
         files.check_writable(path)
         if files.exists(path):
-            if not _is_empty_or_of_kind(target, kind):
+            if not _is_empty_or_of_kind(files, path, kind):
                 raise InputError(f"{option} {path} already exists and is not {kind.name}; name another file")
             if not replace:
                 raise InputError(f"{path} already exists; name another file, or pass --overwrite to replace it")
@@ -39,8 +39,8 @@ def check_file_output(option: str, target: Location, kind: FileKind, replace: bo
         raise InputError(f"{option} {path} cannot be written: {error.strerror or error}; name another file") from None
 
 
-def _is_empty_or_of_kind(target: Location, kind: FileKind) -> bool:
-    with target.files.open(target.path) as file:
+def _is_empty_or_of_kind(files: Files, path: str, kind: FileKind) -> bool:
+    with files.open(path) as file:
         if not file.read(1):
             return True
         file.seek(0)
