@@ -36,8 +36,16 @@ def register_model(spark: SparkSession, name: str, scorer: Scorer, spec: Spec, t
         for batch in batches:
             if len(batch) != len(columns):
                 raise InputError(f"{name} was given {len(batch)} arguments; call it as {name}({', '.join(columns)})")
+            for column, cells in zip(columns, batch, strict=True):
+                if column in model.spec.categorical and _may_be_rounded(cells):
+                    raise InputError(f"this Spark rounds the large integers of {column!r}; pass string({column})")
             for posterior in model.posteriors(columns_to_table(batch, model.spec), Tally()):
                 yield pa.StructArray.from_arrays([field.compute(posterior) for field in fields.values()], list(fields))
 
     result = T.StructType([T.StructField(key, field.dtype) for key, field in fields.items()])
     register_function(spark, name, score, result)
+
+
+def _may_be_rounded(cells: Any) -> bool:
+    """pandas holds integers as doubles where one is null."""
+    return hasattr(cells, "iloc") and cells.dtype == float and cells.hasnans and bool((cells.abs() >= 2**53).any())

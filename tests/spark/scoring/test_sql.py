@@ -2,6 +2,7 @@
 
 import pytest
 from pyspark.ml.linalg import Vectors
+from pyspark.sql import functions
 
 from spark_nb import NaiveBayes
 from tests.helpers import TICKETS
@@ -32,6 +33,9 @@ def test_it_takes_every_type_of_column(spark):
     model.register(spark, "typed")
     for row in model.transform(rows).selectExpr("*", "typed(tokens, string(id), at, day) AS s").collect():
         assert (row.s.predicted_label, row.s.confidence) == (row.predictedLabel, pytest.approx(max(row.probability)))
+    if not hasattr(functions, "arrow_udf"):
+        with pytest.raises(Exception, match=r"pass string\(id\)"):
+            rows.selectExpr("typed(tokens, id, at, day)").collect()
 
     vectors = [(0.0, Vectors.dense(2, 0)), (1.0, Vectors.sparse(2, [1], [3]))]
     rows = spark.createDataFrame(vectors, ["label", "features"])
