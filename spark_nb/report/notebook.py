@@ -1,6 +1,7 @@
 """What a notebook or a prompt shows of a model. It imports little, because every loaded model needs it."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.util import find_spec
@@ -12,11 +13,12 @@ from spark_nb.core.model.state import ModelState
 from spark_nb.core.settings import SETTINGS
 from spark_nb.core.spec import KINDS, Spec
 from spark_nb.errors import InputError
-from spark_nb.store.export import check_replaceable
+from spark_nb.store.file_outputs import FileKind, check_file_output
 from spark_nb.store.filesystem import LocalFiles, local_path
 
 TOP_FEATURES = 10
-_TITLE = b"<title>Naive Bayes: predicting "
+_PAGE_START = re.compile(rb"<!doctype html>.*<title>Naive Bayes: predicting ", re.DOTALL)
+PAGE = FileKind("an HTML report", lambda file: bool(_PAGE_START.match(file.read(1000))))
 _MOST_ROWS, _MOST_NAMES, _SUMMARY_FEATURES = 20, 5, 6
 
 
@@ -42,7 +44,7 @@ class Report:
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the page to a local file. With `overwrite` it replaces an earlier report, and nothing else."""
         files, path = LocalFiles(), local_path(path)
-        check_replaceable(files, path, overwrite, is_report, "an HTML report")
+        check_file_output("the path", (files, path), PAGE, overwrite)
         files.write(path, self.html.encode(errors="replace"))
 
     def __repr__(self) -> str:
@@ -52,10 +54,6 @@ class Report:
         """In a sandboxed frame, so that the page and the notebook cannot reach each other's styles or scripts."""
         style = "width: 100%; height: 800px; border: 0"
         return f'<iframe title="Report" sandbox="allow-scripts" style="{style}" srcdoc="{escape(self.html)}"></iframe>'
-
-
-def is_report(start: bytes) -> bool:
-    return start.startswith(b"<!doctype html>") and _TITLE in start
 
 
 def check_installed() -> None:

@@ -4,7 +4,6 @@ The file is a signature line, a line with the SHA-256 of all that follows, and a
 are the blocks of the pruned statistics, and its metadata is the manifest.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import pyarrow as pa
@@ -13,10 +12,12 @@ from spark_nb.core.aggregation.sufficient_stats import SufficientStats
 from spark_nb.core.model.state import ModelState
 from spark_nb.errors import InputError
 from spark_nb.store import format
+from spark_nb.store.file_outputs import FileKind, check_file_output
 from spark_nb.store.filesystem import Files
 from spark_nb.store.format import BLOCK_SCHEMA, MANIFEST, Block, Manifest
 
 SIGNATURE = b"spark_nb model\n"
+EXPORT = FileKind("an exported model", lambda file: file.read(len(SIGNATURE)) == SIGNATURE)
 _HEADER_BYTES = len(SIGNATURE) + 65
 
 
@@ -31,12 +32,8 @@ def export_bytes(state: ModelState) -> bytes:
     return _header(payload) + payload
 
 
-def is_export(start: bytes) -> bool:
-    return start.startswith(SIGNATURE)
-
-
 def read_export(data: bytes, where: str) -> ModelState:
-    if not is_export(data):
+    if not data.startswith(SIGNATURE):
         raise InputError(f"{where} is not an exported model; name a model folder, or a file that export wrote")
     payload = data[_HEADER_BYTES:]
     if data[:_HEADER_BYTES] != _header(payload):
@@ -52,25 +49,10 @@ def read_export(data: bytes, where: str) -> ModelState:
     return ModelState(manifest.spec, stats, manifest.metadata, False, manifest.model_id)
 
 
-def write_export(state: ModelState, files: Files, path: str, overwrite: bool) -> bytes:
-    """Write the file in one step, and return its bytes. Only an earlier export is ever replaced."""
-    check_replaceable(files, path, overwrite, is_export, "an exported model")
-    files.write(path, data := export_bytes(state))
-    return data
-
-
-def check_replaceable(files: Files, path: str, overwrite: bool, recognises: Callable[[bytes], bool], kind: str) -> None:
-    """Refuse a path that holds anything but an empty file, or one that is recognised by its first kilobyte."""
-    if not files.exists(path):
-        return
-    if files.is_folder(path):
-        raise InputError(f"{path} is a folder; name a file")
-    if (start := files.read(path)[:1024]) and not recognises(start):
-        raise InputError(f"{path} exists and is not {kind}, so it is never replaced; name another file")
-    if not overwrite:
-        raise InputError(
-            f"{path} already exists; name another file, or pass overwrite=True (--overwrite) to replace it"
-        )
+def write_export(state: ModelState, files: Files, path: str, overwrite: bool) -> None:
+    """Write the file in one step. Only an earlier export is ever replaced."""
+    check_file_output("the path", (files, path), EXPORT, overwrite)
+    files.write(path, export_bytes(state))
 
 
 def _header(payload: bytes) -> bytes:

@@ -6,10 +6,8 @@ from typing import Any
 from spark_nb.app import console
 from spark_nb.app.arguments import Parser
 from spark_nb.app.commands import options
-from spark_nb.app.io.paths import TABLE
 from spark_nb.app.run import Run
-from spark_nb.errors import InputError
-from spark_nb.store.export import write_export
+from spark_nb.store.export import EXPORT, export_bytes
 from spark_nb.store.format import checksum
 
 
@@ -20,14 +18,12 @@ def configure(parser: Parser) -> None:
 
 
 def execute(run: Run) -> dict[str, Any]:
-    args = run.args
-    if args.output.startswith(TABLE):
-        raise InputError("an export is a file; give --output a path such as model.nb")
     run.check_paths()
+    files, path = run.file_output(EXPORT)
     state = run.version().state(to_score=True)
-    files, path = run.locate(args.output)
-    data = write_export(state, files, path, args.overwrite)
-    return {"model_id": state.model_id, "output": {"name": args.output, "bytes": len(data), "sha256": checksum(data)}}
+    files.write(path, data := export_bytes(state))
+    written = {"name": run.args.output, "bytes": len(data), "sha256": checksum(data)}
+    return {"model_id": state.model_id, "output": written}
 
 
 def show(facts: dict[str, Any], args: Namespace) -> None:

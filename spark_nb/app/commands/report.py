@@ -7,14 +7,12 @@ from spark_nb.app import console
 from spark_nb.app.arguments import Parser
 from spark_nb.app.commands import options
 from spark_nb.app.io.formats.precheck import check_columns
-from spark_nb.app.io.paths import TABLE
 from spark_nb.app.run import Run
 from spark_nb.app.steps.describe import describe
 from spark_nb.core.columns.schema import source_roles
 from spark_nb.core.model.state import ModelState
 from spark_nb.errors import InputError, NoRows
-from spark_nb.report.notebook import TOP_FEATURES, check_installed, is_report
-from spark_nb.store.export import check_replaceable
+from spark_nb.report.notebook import PAGE, TOP_FEATURES, check_installed
 
 
 def configure(parser: Parser) -> None:
@@ -32,11 +30,8 @@ def execute(run: Run) -> dict[str, Any]:
     check_installed()
     if not args.input and (args.show_rows or args.where or args.label or args.positive):
         raise InputError("--show-rows, --where, --label and --positive have no effect without --input; add it")
-    if args.output.startswith(TABLE):
-        raise InputError("the report is a file; give --output a path such as report.html")
     run.check_paths()
-    files, path = run.locate(args.output)
-    check_replaceable(files, path, args.overwrite, is_report, "an HTML report")
+    files, path = run.file_output(PAGE)
     state = options.state_to_score(run)
     model = describe(run.store().open(state.model_id), state, TOP_FEATURES)
     figures, mistakes = _evaluated(run, state) if args.input else ({}, [])

@@ -70,7 +70,7 @@ class MetricSums:
         of_truth = np.where(truth >= 0, probability[index, truth], 0)
         self.loss += float(weights @ log_losses(of_truth))
         self.squared_error += weights @ (np.einsum("rk,rk->r", probability, probability) - 2 * of_truth + 1)
-        likeliest = probability.argmax(axis=1)
+        likeliest = posterior.predicted if posterior.rule.picks_likeliest else probability.argmax(axis=1)
         top = probability[index, likeliest]
         bins = np.clip(np.ceil(top * BINS).astype(int) - 1, 0, BINS - 1)
         self.bins += [np.bincount(bins, weights * values, BINS) for values in (1, top, likeliest == truth)]
@@ -159,7 +159,10 @@ class MetricSums:
 def _ranks(scores: Floats, truth: Ints) -> Ints:
     """How many classes come before each row's true one. Ties go to the first class, as in `probabilities`."""
     own = scores[np.arange(len(truth)), truth][:, None]
-    return ((scores > own) | ((scores == own) & (np.arange(scores.shape[1]) < truth[:, None]))).sum(axis=1)
+    ranks, level = (scores > own).sum(axis=1), scores == own
+    if np.count_nonzero(level) > len(truth):
+        ranks += (level & (np.arange(scores.shape[1]) < truth[:, None])).sum(axis=1)
+    return ranks
 
 
 def _count(weight: float) -> float:
