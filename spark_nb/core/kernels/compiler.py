@@ -27,6 +27,7 @@ OutBytes = Annotated[NDArray[np.uint8], types.uint8[::1]]
 OutIds = Annotated[NDArray[np.int32], types.int32[::1]]
 OutOffsets = Annotated[NDArray[np.int64], types.int64[::1]]
 OutDoubles = Annotated[NDArray[np.float64], types.float64[::1]]
+unsigned = np.uint64  # an index of this type skips the test for a negative one, which counts from the end
 _SCALARS = {int: types.int64, bool: types.boolean}
 
 # Nothing is allocated, so there are no references to count. Counting them would cost more than most loops do.

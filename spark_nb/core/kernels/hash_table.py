@@ -5,25 +5,40 @@ key, with its length in that byte. A longer one has a hash for its head, and is 
 terms ever share an id. A slot is two integers: the head, and the tail beside id + 1. An empty slot is zero.
 """
 
-from spark_nb.core.kernels.compiler import Bytes, Ids, Offsets, OutBytes, OutIds, OutOffsets, helper, kernel
+import numpy as np
+
+from spark_nb.core.kernels.compiler import unsigned, Bytes, Ids, Offsets, OutBytes, OutIds, OutOffsets, helper, kernel
 from spark_nb.core.kernels.intrinsics import load_word, prefetch, trailing_zeros
 from spark_nb.core.kernels.tokens import copy_bytes
 
 _SHORT = 11
 _LONG, INTEGER = 12 << 24, 13 << 24
 _GOLDEN = 0x9E3779B97F4A7C15 - 2**64  # 2**64 / φ: multiplying by it spreads keys over the top bits
+_AHEAD = 32
 _ID = 2**32 - 1
-BLOCK = 64  # this many slots are prefetched before the first of them is probed
+_MASKS = np.array([2 ** (8 * count) - 1 for count in range(8)] + [-1])
+_TAIL_MASKS = _MASKS[np.maximum(np.arange(_SHORT + 1) - 8, 0)]
+BLOCK = 128  # this many slots are prefetched before the first of them is probed
 
 
 @helper
 def _first_bytes(word: int, count: int) -> int:
-    return word if count >= 8 else word & (1 << 8 * max(count, 0)) - 1
+    return word & _MASKS[unsigned(min(count, 8))]
 
 
 @helper
 def _mix(word: int) -> int:
     return (word ^ (word >> 29 & 2**35 - 1)) * _GOLDEN
+
+
+@helper
+def _key(text: Bytes, start: int, end: int) -> tuple[int, int]:
+    head, length = _first_bytes(load_word(text, start), end - start), end - start
+    if length <= _SHORT:
+        return head, load_word(text, start + 8) & _TAIL_MASKS[unsigned(length)] | length << 24
+    while (start := start + 8) < end:
+        head = _mix(head) + _first_bytes(load_word(text, start), end - start)
+    return head, _LONG
 
 
 @helper
@@ -57,32 +72,26 @@ def look_up_strings(
     size: int, add: bool, block: OutOffsets, ids: OutIds,
 ) -> int:  # fmt: skip
     """Gives each span its id. An unknown one gets a new id if `add`, and otherwise `size`. Returns the new size."""
+    heads, tails, homes, pending = block[:BLOCK], block[BLOCK:], block[2 * BLOCK :], block[3 * BLOCK :]
     for first in range(0, len(ids), BLOCK):
-        count = min(BLOCK, len(ids) - first)
-        for i in range(count):
-            start, end = edges[2 * (first + i)] + 0, edges[2 * (first + i) + 1] + 0
-            head = _first_bytes(load_word(text, start), end - start)
-            tail = _first_bytes(load_word(text, start + 8), end - start - 8) | (end - start) << 24
-            if end - start > _SHORT:
-                for at in range(start + 8, end, 8):
-                    head = _mix(head) + _first_bytes(load_word(text, at), end - at)
-                tail = _LONG
-            block[3 * i], block[3 * i + 1], block[3 * i + 2] = head, tail, _home(slots, head, tail)
-            prefetch(slots, block[3 * i + 2])
-        for i in range(count):
-            start, end = edges[2 * (first + i)] + 0, edges[2 * (first + i) + 1] + 0
-            head, tail, slot = block[3 * i], block[3 * i + 1], block[3 * i + 2]
+        spans, found_ids, waiting = edges[2 * first :], ids[first : first + BLOCK], 0
+        for i in range(len(found_ids)):
+            heads[i], tails[i] = head, tail = _key(text, spans[2 * i] + 0, spans[2 * i + 1] + 0)
+            homes[i] = home = _home(slots, head, tail)
+            prefetch(slots, home)
+        for i in range(len(found_ids)):  # most terms are in their first slot, and this finds them with no branch
+            head, entry = slots[unsigned(homes[i])], slots[unsigned(homes[i] + 1)]
+            found_ids[i], pending[unsigned(waiting)] = (entry & _ID) - 1, i
+            waiting += (head != heads[i]) | (entry >> 32 != tails[i]) | (tails[i] == _LONG) | (entry == 0)
+        for i in pending[:waiting]:
+            start, end, head, tail, slot = spans[2 * i] + 0, spans[2 * i + 1] + 0, heads[i], tails[i], homes[i]
             while True:
                 slot = _probe(slots, slot, head, tail)
                 found = (slots[slot + 1] & _ID) - 1
-                if (
-                    tail != _LONG
-                    or found < 0
-                    or _same_bytes(text, start, end, strings, bounds[found], bounds[found + 1])
-                ):
+                if tail != _LONG or found < 0 or _same_bytes(text, start, end, strings, bounds[found], bounds[found + 1]):
                     break
                 slot = slot + 2 & len(slots) - 1
-            ids[first + i] = size if found < 0 else found
+            found_ids[i] = size if found < 0 else found
             if found < 0 and add:
                 bounds[size + 1] = copy_bytes(text, start, end, strings, bounds[size])
                 slots[slot], slots[slot + 1] = keys[2 * size], keys[2 * size + 1] = head, tail << 32 | size + 1
@@ -96,7 +105,7 @@ def look_up_integers(
 ) -> int:
     """As `look_up_strings`, for terms that are integers, such as a pair of ids or a vector's slot."""
     for i in range(len(heads)):
-        prefetch(slots, _home(slots, heads[min(i + BLOCK // 2, len(heads) - 1)], INTEGER))
+        prefetch(slots, _home(slots, heads[min(i + _AHEAD, len(heads) - 1)], INTEGER))
         slot = _probe(slots, _home(slots, heads[i], INTEGER), heads[i], INTEGER)
         found = (slots[slot + 1] & _ID) - 1
         ids[i] = size if found < 0 else found
@@ -111,7 +120,7 @@ def look_up_integers(
 def rehash(keys: Offsets, slots: OutOffsets) -> None:
     """Places the keys in an empty table. The earliest, which tend to be the most frequent, get their first choice."""
     for at in range(0, len(keys), 2):
-        ahead = min(at + BLOCK, len(keys) - 2)
+        ahead = min(at + 2 * _AHEAD, len(keys) - 2)
         prefetch(slots, _home(slots, keys[ahead], keys[ahead + 1] >> 32))
         slot = _probe(slots, _home(slots, keys[at], keys[at + 1] >> 32), 0, -1)  # no key has this tail
         slots[slot], slots[slot + 1] = keys[at], keys[at + 1]

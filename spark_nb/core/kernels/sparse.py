@@ -3,7 +3,7 @@
 import math
 
 from spark_nb.core.kernels import LANES
-from spark_nb.core.kernels.compiler import Doubles, Ids, Offsets, OutDoubles, OutIds, OutOffsets, kernel
+from spark_nb.core.kernels.compiler import Doubles, Ids, Offsets, OutDoubles, OutIds, OutOffsets, kernel, unsigned
 from spark_nb.core.kernels.intrinsics import add_lanes, prefetch
 
 _AHEAD = 16  # how many entries before its use a term's memory is prefetched
@@ -38,8 +38,8 @@ def drop_unknown(indptr: Offsets, ids: Ids, size: int, out_indptr: OutOffsets, o
     count = out_indptr[0] = 0
     for row in range(len(indptr) - 1):
         for at in range(indptr[row], indptr[row + 1]):
-            out_ids[count] = ids[at]
-            count += ids[at] < size
+            out_ids[unsigned(count)] = term = ids[unsigned(at)]
+            count += term < size
         out_indptr[row + 1] = count
     return count
 
@@ -101,14 +101,17 @@ def count_class(
     for i in range(len(rows)):
         row, weight = rows[i], weights[rows[i]]
         prefetch(ids, indptr[rows[min(i + 2, len(rows) - 1)]])
-        for entry in range(indptr[row], indptr[row + 1]):
-            prefetch(sums, 3 * ids[min(entry + _AHEAD, len(ids) - 1)])
-            at = 3 * ids[entry]
-            last_row, sums[at + 2] = sums[at + 2], row + 1
-            sums[at] += weight * amounts[entry] if len(amounts) else weight
-            sums[at + 1] += weight * (last_row != row + 1)
-            terms[known] = ids[entry]
-            known += last_row == 0
+        start, end, stamp = indptr[row], indptr[row + 1], row + 1.0
+        for term in ids[indptr[rows[min(i + 1, len(rows) - 1)]] : indptr[rows[min(i + 1, len(rows) - 1)] + 1]]:
+            prefetch(sums, 3 * term + 1)
+        for entry in range(start, end):
+            term = ids[unsigned(entry)]
+            total, documents, last_row = unsigned(3 * term), unsigned(3 * term + 1), unsigned(3 * term + 2)
+            sums[total] += weight * amounts[unsigned(entry)] if len(amounts) else weight
+            sums[documents] += weight * (sums[last_row] != stamp)
+            terms[unsigned(known)] = term
+            known += sums[last_row] == 0
+            sums[last_row] = stamp
     for i in range(known):
         at = 3 * terms[i]
         out_cells[2 * i], out_cells[2 * i + 1] = sums[at], sums[at + 1]
@@ -126,11 +129,11 @@ def sum_log_table(
     The first `common` terms have their weights in the rows of `dense`. For the others a weight is the class's `base`,
     plus an extra where the CSR matrix (extras, classes, offsets) has one.
     """
-    width = len(base)
+    width, last = len(base), len(ids) - 1
     for row in range(len(indptr) - 1):
         rare_amount = 0.0
         for entry in range(indptr[row], indptr[row + 1]):
-            ahead, soon = ids[min(entry + 2 * _AHEAD, len(ids) - 1)], ids[min(entry + _AHEAD, len(ids) - 1)]
+            ahead, soon = ids[unsigned(min(entry + 2 * _AHEAD, last))], ids[unsigned(min(entry + _AHEAD, last))]
             if ahead < common:
                 prefetch(dense, ahead * width)
                 prefetch(dense, ahead * width + min(width - 1, LANES))
@@ -141,14 +144,16 @@ def sum_log_table(
             if soon >= common:
                 prefetch(classes, offsets[soon - common])
                 prefetch(extras, offsets[soon - common])
-            term, amount = ids[entry], amounts[entry]
+            term, amount = ids[unsigned(entry)], amounts[unsigned(entry)]
             if term < common:
-                for k in range(0, width, LANES):
+                k = 0
+                while k < width:
                     add_lanes(total, k, dense, term * width + k, amount)
+                    k += LANES
             else:
                 rare_amount += amount
                 for cell in range(offsets[term - common], offsets[term - common + 1]):
-                    total[classes[cell]] += amount * extras[cell]
+                    total[unsigned(classes[unsigned(cell)])] += amount * extras[unsigned(cell)]
         for k in range(width):
             scores[row * width + k] = total[k] + rare_amount * base[k]
         for k in range(len(total)):

@@ -1,6 +1,6 @@
 """Finds the tokens of UTF-8 text, and rewrites the non-ASCII characters that normalisation changes."""
 
-from spark_nb.core.kernels.compiler import Bytes, Ids, Offsets, OutBytes, OutIds, OutOffsets, helper, kernel
+from spark_nb.core.kernels.compiler import Bytes, Ids, Offsets, OutBytes, OutIds, OutOffsets, helper, kernel, unsigned
 from spark_nb.core.kernels.intrinsics import bytes_between, count_ones, load_word, store_word, trailing_zeros
 
 UNKNOWN, WANTED, UNCHANGED, CHANGED, ATTACHES = range(5)  # what normalisation does to a character
@@ -34,7 +34,7 @@ def split_tokens(text: Bytes, rows: Offsets, edges: OutIds, indptr: OutOffsets) 
             written, count = count, count + count_ones(changes)
             while written < count:  # in eights, so that the processor can predict the loop; the surplus is overwritten
                 for _ in range(8):
-                    edges[written] = at + trailing_zeros(changes)
+                    edges[unsigned(written)] = at + trailing_zeros(changes)
                     changes &= changes - 1
                     written += 1
         indptr[row + 1] = count // 2

@@ -53,7 +53,7 @@ class Vocabulary:
 
     def ids(self, spans: Spans, add: bool) -> NDArray[np.int32]:
         data, edges, overlap = spans
-        block = np.empty(3 * kernels.hash_table.BLOCK, np.int64)
+        block = np.empty(4 * kernels.hash_table.BLOCK, np.int64)
 
         def look_up(start: int, stop: int, ids: NDArray[np.int32]) -> int:
             return kernels.hash_table.look_up_strings(
