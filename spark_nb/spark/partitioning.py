@@ -1,27 +1,47 @@
-"""What the size of a DataFrame implies for the work on it."""
+"""What the size of a DataFrame's sources implies for the work on it."""
+
+import re
+from typing import NamedTuple
 
 from pyspark.sql import DataFrame
 
 from spark_nb.core.spec import MB
 from spark_nb.spark import compat
 
-_TASK_BYTES = 128 * MB  # Spark's own default for a partition of files
-LARGE_BYTES = 8 * MB  # below this much input, planning work for the JVM takes longer than it saves
+TASK_BYTES = 128 * MB  # Spark's own default for a partition of files
+_NODE = re.compile(r"^([ :+-]*)(\w+).*Statistics\(sizeInBytes=([\d.E+]+) (\w+)", re.MULTILINE)
+_UNITS = ("B", "KiB", "MiB", "GiB", "TiB")
+_SCANNING = {"Project", "Filter", "Relation", "RelationV2", "HiveTableRelation", "LocalRelation"}
 
 
-def is_large(frame: DataFrame) -> bool:
-    return (compat.estimated_bytes(frame) or 0) >= LARGE_BYTES
+class Scan(NamedTuple):
+    source_bytes: int | None  # as stored, or None if Spark has no idea
+    is_plain: bool  # whether the rows are only read, filtered and projected
+
+    @classmethod
+    def of(cls, frame: DataFrame) -> "Scan":
+        """By the plan's leaves. The optimiser sizes a join as the product of its sides, and a projection by guess."""
+        plan = "" if frame.isStreaming else compat.optimized_plan(frame).partition("== Physical Plan")[0]
+        nodes = _NODE.findall(plan)
+        depths = [len(indent) for indent, *_ in nodes]
+        leaves = [node for node, below in zip(nodes, [*depths[1:], 0], strict=False) if below <= len(node[0])]
+        known = leaves and all(unit in _UNITS for *_, unit in leaves)
+        size = sum(int(float(number) * 1024 ** _UNITS.index(unit)) for *_, number, unit in leaves) if known else None
+        return cls(size, bool(known) and {node[1] for node in nodes} <= _SCANNING and "UDF" not in plan)
 
 
-def tasks_for(frame: DataFrame) -> int | None:
-    """How many tasks the rows deserve, if their size is known: whole waves, over all of the cores."""
-    if (size := compat.estimated_bytes(frame)) is None:
-        return None
-    cores = frame.sparkSession.sparkContext.defaultParallelism
-    return cores * max(1, round(size / _TASK_BYTES / cores))
+def task_count(frame: DataFrame, source_bytes: int, task_bytes: int = TASK_BYTES) -> int:
+    """Whole waves of tasks, over the cores that there are now."""
+    cores = 1 if compat.is_connect(frame.sparkSession) else frame.sparkSession.sparkContext.defaultParallelism
+    return cores * max(1, round(source_bytes / task_bytes / cores))
 
 
-def in_few_partitions(frame: DataFrame) -> DataFrame:
-    """Each task costs a tenth of a second with a Python worker, so tiny partitions are joined, with no shuffle."""
-    tasks = tasks_for(frame)
-    return frame.coalesce(tasks) if tasks else frame
+def in_few_partitions(frame: DataFrame, task_bytes: int = TASK_BYTES) -> DataFrame:
+    """Each task has a fixed cost in its Python worker, so small partitions are joined, with no shuffle.
+
+    That happens only for a plain scan on one machine. Elsewhere it could throttle the user's own work, undo their
+    `repartition`, or keep a cluster from asking for more executors.
+    """
+    if compat.on_one_machine(frame.sparkSession) and (scan := Scan.of(frame)).is_plain:
+        return frame.coalesce(task_count(frame, scan.source_bytes or 0, task_bytes))
+    return frame

@@ -1,6 +1,7 @@
 """Cuts the fixed costs of a task in a reused Python worker. It imports little, as every worker loads it."""
 
 import ctypes
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
@@ -13,25 +14,28 @@ _TABLE_ROWS, _TABLE_BYTES = 1 << 16, 4 << 20
 
 
 def with_worker_tuning(items: Iterable[Item]) -> Iterator[Item]:
-    """Pass a task's items through, and then forget the worker's zip importers.
-
-    PySpark calls `importlib.invalidate_caches` before each task. Before Python 3.13, every cached importer of
-    pyspark.zip or of Spark's jar then reads its archive's directory again: 0.1 to 0.2 s in all. Python makes a
-    forgotten importer anew when an import needs it.
-    """
+    """Pass a task's items through, and then make the worker's next task quick to start."""
     _reuse_freed_memory()
     yield from items
-    for path, importer in list(sys.path_importer_cache.items()):
-        if isinstance(importer, zipimporter):
-            del sys.path_importer_cache[path]
+    forget_zip_importers()
+
+
+def forget_zip_importers() -> None:
+    """PySpark calls `importlib.invalidate_caches` before each task. Before Python 3.13, every cached importer of
+    pyspark.zip or of Spark's jar then reads its archive's directory again: 0.1 to 0.2 s in all. Python makes a
+    forgotten importer anew when an import needs it, so other code in the worker sees no difference.
+    """
+    if os.environ.get("NOZIP"):
+        return
+    for path in [path for path, importer in sys.path_importer_cache.items() if type(importer) is zipimporter]:
+        del sys.path_importer_cache[path]
 
 
 def _reuse_freed_memory() -> None:
-    """Have glibc keep up to 256 MB of freed arrays, so that each batch does not fault its pages in again."""
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
-        mallopt(trim_threshold, 256 << 20)
-        mallopt(mmap_threshold, 32 << 20)
+    if os.environ.get("MALLOPT"):
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(-1, 256 << 20)
+        mallopt(-3, 32 << 20)
 
 
 def tables(batches: Iterable[pa.RecordBatch], names: list[str]) -> Iterator[pa.Table]:

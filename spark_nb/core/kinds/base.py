@@ -56,9 +56,6 @@ class Encoder(ABC):
     def encode(self, columns: Columns, tally: Tally) -> Iterator[Any]:
         """The cells of consecutive chunks of rows."""
 
-    def check_types(self, dtypes: Sequence[pa.DataType]) -> None:  # noqa: B027
-        """Refuse, before any row is read, columns of types that suit the kind but not this model."""
-
     def encode_row(self, values: Sequence[Any]) -> Any | None:
         """The cells of one row of Python values, without Arrow's fixed costs. None leaves the row to `encode`."""
         return None

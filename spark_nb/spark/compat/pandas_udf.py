@@ -14,7 +14,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import to_arrow_type
 
-from spark_nb.spark.worker import with_worker_tuning
+from spark_nb.spark.worker import forget_zip_importers, with_worker_tuning
 
 
 def arrow_as_pandas_udf(
@@ -26,7 +26,18 @@ def arrow_as_pandas_udf(
     def score(batches: Iterator[tuple[pd.Series, ...]]) -> Iterator[pd.DataFrame]:
         tuples = (batch if isinstance(batch, tuple) else (batch,) for batch in with_worker_tuning(batches))
         for scores in function(tuple(map(_restored, batch, types)) for batch in tuples):
-            yield pa.RecordBatch.from_struct_array(scores).to_pandas(maps_as_pydicts="lossy")
+            yield pa.RecordBatch.from_struct_array(scores).to_pandas(maps_as_pydicts="lossy", integer_object_nulls=True)
+
+    return F.pandas_udf(score, result)(*map(_crossing, columns, types))  # type: ignore[call-overload]
+
+
+def scalar_pandas_udf(
+    function: Callable[..., pa.Array], result: T.DataType, columns: Sequence[Column], types: Sequence[T.DataType]
+) -> Column:
+    def score(*arguments: pd.Series) -> pd.Series:
+        forget_zip_importers()
+        scores = function(arguments, lambda batch: list(map(_restored, batch, types)))
+        return scores.to_pandas(integer_object_nulls=True)
 
     return F.pandas_udf(score, result)(*map(_crossing, columns, types))  # type: ignore[call-overload]
 

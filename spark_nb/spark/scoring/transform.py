@@ -25,17 +25,12 @@ def with_outputs(
         taken.add(name.casefold())
     if not names:
         return frame
-    struct, model = f"scores_{new_id()}", scorer.classifier.with_decision_rule(spec)
-    offered = outputs.for_pipelines(model, slots) | {"explanation": outputs.EXPLANATION}
-    scores = scorer.column(frame, spec, {field: offered[field] for field in names}, explain)
-    scored = frame.select("*", scores.alias(struct))
-    added = []
-    for field, name in names.items():
-        column = F.col(quoted(struct))[field]
-        if field in ("probability", "rawPrediction"):
-            column = compat.as_vector(frame.sparkSession, column)
-        added.append(column.alias(name))
-    return scored.select("*", *added).drop(struct)
+    offered = outputs.for_pipelines(scorer.classifier.with_decision_rule(spec), slots)
+    offered["explanation"] = outputs.EXPLANATION
+    columns = scorer.columns(frame, spec, {field: offered[field] for field in names}, explain)
+    scored = frame.select("*", *(column.alias(name) for column, name in zip(columns, names.values(), strict=True)))
+    vectors = [names[field] for field in ("probability", "rawPrediction") if field in names]
+    return scored.withColumns({name: compat.as_vector(frame.sparkSession, F.col(quoted(name))) for name in vectors})
 
 
 def label_slots(frame: DataFrame, model: Classifier, fold: bool) -> int:

@@ -1,25 +1,33 @@
 """The log-table is broadcast once, and a vectorised UDF scores each Arrow batch against it."""
 
-from collections.abc import Callable, Iterable, Iterator
+import pickle
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
+from weakref import WeakValueDictionary
 
+import numpy as np
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import types as T
 
+from spark_nb.core import stats
+from spark_nb.core.arrays import contiguous
 from spark_nb.core.evaluation import drift
+from spark_nb.core.ids import new_id
 from spark_nb.core.inspection.explanation import explain_rows
 from spark_nb.core.model.classifier import Classifier
-from spark_nb.core.model.posterior import Posterior
 from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Tally
 from spark_nb.spark import compat
 from spark_nb.spark.schema import InputColumns
-from spark_nb.spark.scoring.outputs import TALLY, Output, tally_column_values
+from spark_nb.spark.scoring.outputs import EXPLANATION, TALLY, Output
+
+_MOST_CLASSES_AT_ONCE = 1024  # with more, a whole batch's vectors are too large to return in one piece
 
 
 class Scorer:
-    """A model, and its broadcast once there is one."""
+    """A model, and its broadcast once there is one. A `spec` may differ from the model's in how it decides."""
 
     def __init__(self, model: Classifier) -> None:
         self.classifier = model
@@ -29,29 +37,43 @@ class Scorer:
         return {"classifier": self.classifier, "_sent": None}
 
     def column(
-        self, frame: DataFrame, spec: Spec, outputs: dict[str, Output], explain: int = 0, tallied: bool = False
+        self,
+        frame: DataFrame,
+        spec: Spec,
+        outputs: dict[str, Output],
+        explain: int = 0,
+        tallied: bool = False,
+        by: Column | None = None,
     ) -> Column:
-        """A struct of the outputs. `spec` may differ from the model's in how it decides.
+        """A struct of the outputs.
 
-        If `tallied`, the last row of each partition also carries its tally. Counts that travel as data
-        stay right when a task is retried, which those of an accumulator do not.
+        If `tallied`, the last row of each partition also carries its tallies, one for each value of the integer `by`.
+        Counts that travel as data stay right when a task is retried, which those of an accumulator do not.
         """
         inputs, fetch = InputColumns.of(frame, spec), self.fetcher(frame, spec)
-        names, computes = inputs.names, [output.compute for output in outputs.values()]
+        names, keys = inputs.names, [] if by is None else [by]
         fields = [T.StructField(name, output.dtype) for name, output in outputs.items()]
         fields += [T.StructField(TALLY, T.BinaryType())] * tallied
 
         def score(batches: compat.Batches) -> Iterator[pa.StructArray]:
-            model, tally = fetch(), Tally()
-            read = (pa.table(list(batch), names) for batch in batches)
-            posteriors = _posteriors(model, read, tally, explain, tallied)
-            for posterior, last in _marking_last(posteriors) if tallied else ((p, False) for p in posteriors):
-                arrays = [compute(posterior) for compute in computes]
-                if tallied:
-                    arrays.append(tally_column_values(tally if last else None, len(arrays[0])))
-                yield pa.StructArray.from_arrays(arrays, [field.name for field in fields])
+            if tallied:
+                return _score_and_tally(fetch(), batches, names, outputs, explain)
+            return score_batches(fetch(), (pa.table(list(batch), names) for batch in batches), outputs, explain)
 
-        return compat.batch_udf(score, T.StructType(fields), inputs.columns(), inputs.types)
+        types = inputs.types + [T.IntegerType()] * len(keys)
+        return compat.batch_udf(score, T.StructType(fields), inputs.columns() + keys, types)
+
+    def columns(self, frame: DataFrame, spec: Spec, outputs: dict[str, Output], explain: int = 0) -> list[Column]:
+        """One column for each output. Only those that the query goes on to use are computed and sent back."""
+        if len(self.classifier.classes) > _MOST_CLASSES_AT_ONCE:
+            struct = self.column(frame, spec, outputs, explain)
+            return [struct[name] for name in outputs]
+        inputs, query = InputColumns.of(frame, spec), new_id()
+        shared, arguments = (query, self.fetcher(frame, spec), inputs.names), inputs.columns()
+        return [
+            compat.scalar_udf(_OutputFunction(*shared, name, output, explain), output.dtype, arguments, inputs.types)
+            for name, output in outputs.items()
+        ]
 
     def fetcher(self, frame: DataFrame, spec: Spec) -> Callable[[], Classifier]:
         """A function that gives, in a worker, the broadcast classifier under the decision rule of `spec`."""
@@ -63,21 +85,100 @@ class Scorer:
         return lambda: fetch().with_decision_rule(spec)
 
 
-def _posteriors(
-    model: Classifier, read: Iterable[pa.Table], tally: Tally, explain: int, watched: bool
-) -> Iterator[Posterior]:
-    for table in read:
-        if watched:
+def score_batches(
+    model: Classifier,
+    tables: Iterable[pa.Table],
+    outputs: Mapping[str, Output],
+    explain: int = 0,
+    tally: Tally | None = None,
+) -> Iterator[pa.StructArray]:
+    """The outputs, for consecutive chunks of rows. With `tally`, it also counts what drift is judged by."""
+    for table in tables:
+        if tally:
             drift.tally_cells(table, model, tally)
-        for posterior in explain_rows(model, table, tally, explain) if explain else model.posteriors(table, tally):
-            if watched:
+        events = tally or Tally()
+        for posterior in explain_rows(model, table, events, explain) if explain else model.posteriors(table, events):
+            if tally:
                 drift.tally_predictions(posterior, tally)
-            yield posterior
+            yield pa.StructArray.from_arrays([output.compute(posterior) for output in outputs.values()], list(outputs))
 
 
-def _marking_last(posteriors: Iterator[Posterior]) -> Iterator[tuple[Posterior, bool]]:
-    held = next(posteriors, None)
-    while held is not None:
-        following = next(posteriors, None)
-        yield held, following is None
-        held = following
+def tally_values(tallies: Mapping[int, Tally] | None, rows: int) -> pa.Array:
+    """A column whose last row holds the tallies."""
+    packed = tallies and pickle.dumps({key: stats.pack(tally) for key, tally in tallies.items()})
+    return pa.concat_arrays([pa.nulls(rows - 1, pa.binary()), pa.array([packed], pa.binary())])
+
+
+def totals(values: Iterable[bytes]) -> dict[int, Tally]:
+    """The sum of such values, by key. Without `by`, the key is 0."""
+    parts = defaultdict(list)
+    for value in values:
+        for key, block in pickle.loads(value).items():
+            parts[key].append(stats.unpack(block))
+    return {key: Tally.merge(tallies) for key, tallies in parts.items()}
+
+
+def _score_and_tally(
+    model: Classifier, batches: compat.Batches, names: list[str], outputs: Mapping[str, Output], explain: int
+) -> Iterator[pa.StructArray]:
+    tallies: dict[int, Tally] = defaultdict(Tally)
+
+    def score(batch: tuple[pa.Array, ...]) -> Iterator[pa.StructArray]:
+        table, keys = pa.table(list(batch[: len(names)]), names), np.zeros(1, int)
+        if len(batch) > len(names):
+            keys = batch[-1].to_numpy()
+        if not len(table) or (keys == keys[0]).all():
+            return score_batches(model, [table], outputs, explain, tallies[int(keys[:1].sum())])
+        order, parts = np.argsort(keys, kind="stable"), []
+        for key in np.unique(keys).tolist():
+            parts += score_batches(model, [table.filter(keys == key)], outputs, explain, tallies[key])
+        return iter([pa.concat_arrays(parts).take(np.argsort(order))])
+
+    scored = (scores for batch in batches for scores in score(batch))
+    following = next(scored, None)
+    while (scores := following) is not None:
+        following = next(scored, None)
+        column = tally_values(tallies if following is None else None, len(scores))
+        yield pa.StructArray.from_arrays([*scores.flatten(), column], [*outputs, TALLY])
+
+
+class _SharedBatch:
+    """The outputs that one query wants, and their values for the batch in hand."""
+
+    of_query: "WeakValueDictionary[str, _SharedBatch]" = WeakValueDictionary()
+
+    def __init__(self) -> None:
+        self.outputs: dict[str, Output] = {}
+        self.explain = 0
+        self.arguments: tuple[Any, ...] = ()
+        self.values: dict[str, pa.Array] = {}
+
+
+class _OutputFunction:
+    """The function of one output's UDF.
+
+    Spark drops the UDFs of unused columns, and loads the others into one worker, where it calls each in turn with the
+    same arrays. So the first call scores the batch for all that were loaded. Otherwise each would score it for itself.
+    """
+
+    def __init__(
+        self, query: str, fetch: Callable[[], Classifier], names: list[str], name: str, output: Output, explain: int
+    ) -> None:
+        self._query, self._fetch, self._names, self._name, self._output = query, fetch, names, name, output
+        self._explain = explain if output is EXPLANATION else 0
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._shared = shared = _SharedBatch.of_query.setdefault(self._query, _SharedBatch())
+        shared.outputs[self._name], shared.explain = self._output, max(shared.explain, self._explain)
+
+    def __call__(self, arguments: tuple[Any, ...], as_arrow: Callable[[tuple[Any, ...]], list[pa.Array]]) -> pa.Array:
+        shared = self._shared
+        if self._name not in shared.values or list(map(id, arguments)) != list(map(id, shared.arguments)):
+            table = pa.table(as_arrow(arguments), self._names)
+            chunks = list(score_batches(self._fetch(), [table], shared.outputs, shared.explain))
+            if not chunks:
+                return pa.array([], compat.to_arrow_type(self._output.dtype))
+            shared.arguments = arguments
+            shared.values = dict(zip(shared.outputs, contiguous(pa.chunked_array(chunks)).flatten(), strict=True))
+        return shared.values.pop(self._name)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from typing import TYPE_CHECKING
+
 import pyarrow as pa
-from pyspark import RDD
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
@@ -11,7 +12,7 @@ from spark_nb.core.aggregation.partition import aggregate_partition, first_scan
 from spark_nb.core.aggregation.sufficient_stats import SufficientStats
 from spark_nb.core.model.classifier import check_trainable
 from spark_nb.core.model_selection import folds
-from spark_nb.core.spec import Spec
+from spark_nb.core.spec import MB, Spec
 from spark_nb.spark import compat
 from spark_nb.spark.partitioning import in_few_partitions
 from spark_nb.spark.schema import InputColumns
@@ -20,6 +21,11 @@ from spark_nb.spark.training.reduce import DistributedStats
 from spark_nb.spark.training.sharding import Sharding
 from spark_nb.spark.worker import tables
 from spark_nb.store.format import Block
+
+if TYPE_CHECKING:
+    from pyspark import RDD
+
+_TASK_BYTES = 1024 * MB  # each task hands on a whole vocabulary's counts, so few large ones have less to merge
 
 
 def aggregate(
@@ -35,7 +41,7 @@ def aggregate_for_requests(examples: DataFrame, requests: DataFrame, spec: Spec)
     """Statistics that score these requests as all would, and hold only the terms that the requests do."""
     features = InputColumns.of(requests, spec)
     unlabelled = features.select(requests, F.lit("")).toDF(*features.names, spec.label)
-    listing = spec.replace(weight=None, term_weight="count", min_df=None, vocab_size=None)
+    listing = spec.replace(weight=None, derive=(), term_weight="count", min_df=None, vocab_size=None)
     with aggregate(examples, spec) as blocks, aggregate(unlabelled, listing, blocks.sharding) as wanted:
         return blocks.collect_for(wanted)
 
@@ -50,7 +56,7 @@ def partial_blocks(
         rows, step = condensed
         names = rows.columns
     else:
-        rows, names = inputs.select(in_few_partitions(frame), *marks), inputs.names + [""] * len(marks)
+        rows, names = inputs.select(in_few_partitions(frame, _TASK_BYTES), *marks), inputs.names + [""] * len(marks)
 
     def count_partition(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
         read = (folds.tag_holdout(table, spec) if marking else table for table in tables(batches, names))

@@ -17,11 +17,12 @@ from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Statistic
 from spark_nb.core.text.canonical import TYPED
 from spark_nb.spark.errors import raise_input_error
-from spark_nb.spark.partitioning import is_large
+from spark_nb.spark.partitioning import Scan
 from spark_nb.spark.schema import InputColumns, spelled_as_in_python
 
 Aggregator = Callable[[Iterable[pa.Table], Spec], Iterator[tuple[str, Statistic]]]
 _SMALL_NUMBERS = (T.ByteType, T.ShortType, T.IntegerType, T.FloatType, T.DoubleType)
+LARGE_BYTES = 8 << 20  # below this much input, planning work for the JVM takes longer than it saves
 _NO_LABEL = LARGEST_DOUBLE + 1
 _MOST_CATEGORIES = 1000  # so that label × columns fits in 63 bits
 
@@ -30,7 +31,7 @@ def preaggregate(frame: DataFrame, inputs: InputColumns, spec: Spec) -> tuple[Da
     """Grouped rows, and the function that reads them. None unless all columns are of one simple kind."""
     label, *others = (field.dataType for field in inputs.fields)
     collated = isinstance(label, T.StringType) and label != T.StringType()
-    if spec.weight or collated or T.NullType() in (label, *others) or not is_large(frame):
+    if spec.weight or collated or T.NullType() in (label, *others) or (Scan.of(frame).source_bytes or 0) < LARGE_BYTES:
         return None
     if len(spec.categorical) == len(spec.groups) <= _MOST_CATEGORIES and all(map(spelled_as_in_python, others)):
         forms = ["" if dtype == T.StringType() else TYPED for dtype in others]

@@ -3,11 +3,11 @@
 import operator
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
-from pyspark import RDD, StorageLevel
+from pyspark import StorageLevel
 
 from spark_nb.core import stats
 from spark_nb.core.aggregation import pruning
@@ -22,6 +22,9 @@ from spark_nb.core.text.canonical import TYPED, canonicalize
 from spark_nb.spark.training.sharding import Sharding, task_of
 from spark_nb.spark.worker import with_worker_tuning
 from spark_nb.store.format import Block
+
+if TYPE_CHECKING:
+    from pyspark import RDD
 
 _PILE_BYTES = 16 * MB
 

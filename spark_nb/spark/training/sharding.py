@@ -9,12 +9,12 @@ from pyspark.sql import DataFrame
 from spark_nb.core import stats
 from spark_nb.core.kinds.base import ColumnKind
 from spark_nb.core.spec import MB, FeatureGroup, Spec
-from spark_nb.spark import compat
-from spark_nb.spark.partitioning import tasks_for
+from spark_nb.spark.partitioning import Scan, task_count
 from spark_nb.store.format import Block
 
 _INPUT_BYTES = 16 * MB  # for each shard. A task merges one shard at a time, so this bounds a worker's memory
-_UNKNOWN_SIZE_SHARDS = 32
+_ASSUMED_BYTES = 256 * MB  # where Spark does not know the input's size
+_TASK_BYTES = 512 * MB
 _MOST_SHARDS = 512
 
 
@@ -32,8 +32,10 @@ class Sharding(NamedTuple):
 
     @classmethod
     def for_rows(cls, frame: DataFrame, spec: Spec, at_least: int = 1) -> "Sharding":
-        tasks = min(max(tasks_for(frame) or _UNKNOWN_SIZE_SHARDS, at_least), _MOST_SHARDS)
-        wanted = min((compat.estimated_bytes(frame) or 0) // _INPUT_BYTES, _MOST_SHARDS)
+        size = Scan.of(frame).source_bytes
+        size = _ASSUMED_BYTES if size is None else size
+        tasks = min(max(task_count(frame, size, _TASK_BYTES), at_least), _MOST_SHARDS)
+        wanted = min(size // _INPUT_BYTES, _MOST_SHARDS)
         return cls.of(spec, tasks * max(1, wanted // tasks), tasks)
 
     def count(self, key: str) -> int:

@@ -21,7 +21,7 @@ def test_rows_grouped_in_the_jvm_give_the_same_statistics(spark, monkeypatch):
     raw = pa.array([b"\xff", b"\xfe", b"fine"] * 100)
     table = random_table(3, 300).append_column("odd", [[np.nan, np.inf, 1.0, 2.5, -np.inf] * 60])
     frame = frame_of(spark, table.append_column("raw", raw)).withColumn("raw", F.col("raw").cast("string"))
-    monkeypatch.setattr("spark_nb.spark.partitioning.LARGE_BYTES", 0)
+    monkeypatch.setattr("spark_nb.spark.training.preaggregate.LARGE_BYTES", 0)
     spec = Spec(**setup)
     inputs = InputColumns.of(frame, spec, "label", "weight")
     assert preaggregate(frame, inputs, spec)
@@ -34,13 +34,13 @@ def test_numeric_labels_keep_their_values_when_grouped_in_the_jvm(spark, monkeyp
     dtype, name = (pa.float64(), "double") if isinstance(labels[0], float) else (pa.int32(), "int")
     table = random_table(4, 42).select(["colour", "count"])
     table = table.append_column("label", pa.array(labels * (42 // len(labels)), dtype))
-    monkeypatch.setattr("spark_nb.spark.partitioning.LARGE_BYTES", 0)
+    monkeypatch.setattr("spark_nb.spark.training.preaggregate.LARGE_BYTES", 0)
     spec = Spec(categorical=("colour", "count"))
     assert_same_stats(fit_state(frame_of(spark, table), spec).stats, learn_here(table, spec, name), exactly=True)
 
 
 @pytest.mark.parametrize("label", [0.5, -1e18])
 def test_an_unfit_label_is_refused_when_grouped_in_the_jvm(spark, monkeypatch, label):
-    monkeypatch.setattr("spark_nb.spark.partitioning.LARGE_BYTES", 0)
+    monkeypatch.setattr("spark_nb.spark.training.preaggregate.LARGE_BYTES", 0)
     with pytest.raises(InputError, match=r"^label column 'label' holds (0.5|-1.0E18), which is not a whole .* string$"):
         NaiveBayes(categoricalCols=["id"]).fit(spark.range(3).withColumn("label", F.lit(label)))

@@ -1,0 +1,196 @@
+"""What differs between classic Spark and Spark Connect, and between Spark's versions."""
+
+import pickle
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from importlib import import_module
+from typing import Any
+
+import pyarrow as pa
+from pyspark.errors import PySparkException, PySparkRuntimeError
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.pandas import types as pandas_types
+from pyspark.sql.types import DataType, StructType
+
+from spark_nb.core.settings import named
+from spark_nb.core.spec import MB
+from spark_nb.errors import InputError
+from spark_nb.spark.compat.connect_rdd import SCHEMA, ConnectRDD, Step, pack_items
+from spark_nb.spark.worker import forget_zip_importers, with_worker_tuning
+
+Batches = Iterator[tuple[pa.Array, ...]]
+_MOST_SENT = 100 * MB  # a request to a Connect server holds at most 128 MB
+
+
+def is_connect(spark: SparkSession) -> bool:
+    return ".connect." in type(spark).__module__
+
+
+def _jvm() -> Any:
+    return import_module("spark_nb.spark.compat.jvm")
+
+
+def setting(spark: SparkSession, key: str, default: str) -> str:
+    """Serverless platforms refuse to show most settings."""
+    with suppress(PySparkException):
+        return spark.conf.get(key, default) or default
+    return default
+
+
+def hadoop(spark: SparkSession) -> tuple[Any, Any] | None:
+    """The JVM, and the Hadoop settings with the session's own on top. A Connect client has neither."""
+    return None if is_connect(spark) else _jvm().hadoop(spark)
+
+
+def on_one_machine(spark: SparkSession) -> bool:
+    """Whether the executors surely see this process's disk."""
+    return not is_connect(spark) and str(spark.sparkContext.master).startswith("local")
+
+
+def optimized_plan(frame: DataFrame) -> str:
+    """What `explain("cost")` would print, or nothing if it cannot be had."""
+    if not is_connect(frame.sparkSession):
+        return _jvm().optimized_plan(frame)
+    with suppress(AttributeError, PySparkException):
+        return frame._explain_string(mode="cost")
+    return ""
+
+
+def to_arrow_type(dtype: DataType) -> pa.DataType:
+    """The newest releases want a time zone for a timestamp, and earlier ones take none."""
+    convert: Any = pandas_types.to_arrow_type
+    return convert(dtype, timezone="UTC") if "timezone" in (convert.__kwdefaults__ or {}) else convert(dtype)
+
+
+def items(frame: DataFrame, step: Step) -> Any:
+    """What `step` makes of each partition's Arrow batches: as an RDD, or on Connect as `ConnectRDD`."""
+    if is_connect(frame.sparkSession):
+        return ConnectRDD(frame, step)
+    return pack_items(frame, step).rdd.map(lambda row: pickle.loads(row[1]))
+
+
+def collected(frame: DataFrame) -> pa.Table | None:
+    """The rows in this process, or None if there are none. Spark 3.5 has no `toArrow`."""
+    batches = items(frame, iter).collect()
+    return pa.Table.from_batches(batches) if batches else None
+
+
+def distributed(spark: SparkSession, things: list[Any]) -> Any:
+    """As `items`, from this process."""
+    if is_connect(spark):
+        return ConnectRDD.unpacking(spark.createDataFrame([("", pickle.dumps(one)) for one in things], SCHEMA))
+    return spark.sparkContext.parallelize(things, max(len(things), 1))
+
+
+def broadcast(spark: SparkSession, value: Any) -> Callable[[], Any]:
+    """A function that gives the value in a worker. Connect has no broadcast, so there it carries the value."""
+    if not is_connect(spark):
+        sent = spark.sparkContext.broadcast(value)
+        return lambda: sent.value
+    data = pickle.dumps(value)
+    small = pa.compress(data, "zstd", asbytes=True)
+    if len(small) > _MOST_SENT:
+        raise InputError(
+            f"the model takes {len(small) // MB} MB, and over Spark Connect the limit is {_MOST_SENT // MB}; "
+            f"set {named('min_df')} or {named('vocab_size')}, or use a classic session"
+        )
+    size = len(data)
+    return lambda: _received(small, size)
+
+
+@lru_cache(maxsize=2)
+def _received(small: bytes, size: int) -> Any:
+    return pickle.loads(pa.decompress(small, size, "zstd"))
+
+
+def connection(spark: SparkSession) -> object:
+    """What a broadcast lives as long as."""
+    return spark if is_connect(spark) else spark.sparkContext
+
+
+def batch_udf(
+    function: Callable[[Batches], Iterator[pa.StructArray]],
+    result: StructType,
+    columns: Sequence[Column],
+    types: Sequence[DataType],
+) -> Column:
+    """A UDF that sees a partition as Arrow arrays, batch by batch."""
+    if not hasattr(F, "arrow_udf"):  # before Spark 4.1
+        from spark_nb.spark.compat.pandas_udf import arrow_as_pandas_udf
+
+        return arrow_as_pandas_udf(function, result, columns, types)
+
+    def score(batches: Iterator[tuple[pa.Array, ...]]) -> Iterator[pa.Array]:
+        return function(batch if isinstance(batch, tuple) else (batch,) for batch in with_worker_tuning(batches))
+
+    return F.arrow_udf(score, result)(*columns)  # type: ignore[call-overload]
+
+
+def scalar_udf(
+    function: Callable[..., pa.Array], result: DataType, columns: Sequence[Column], types: Sequence[DataType]
+) -> Column:
+    """A UDF of one batch at a time. `function` gets Spark's own arguments, and a function that makes them Arrow."""
+    if not hasattr(F, "arrow_udf"):
+        from spark_nb.spark.compat.pandas_udf import scalar_pandas_udf
+
+        return scalar_pandas_udf(function, result, columns, types)
+
+    def score(*arguments: pa.Array) -> pa.Array:
+        forget_zip_importers()
+        return function(arguments, list)
+
+    return F.arrow_udf(score, result)(*columns)  # type: ignore[call-overload]
+
+
+def query_id(spark: SparkSession) -> str | None:
+    """Inside `foreachBatch`: the id of the streaming query, which lasts as long as its checkpoint."""
+    return None if is_connect(spark) else spark.sparkContext.getLocalProperty("sql.streaming.queryId")
+
+
+def task_progress(spark: SparkSession) -> tuple[int, int]:
+    """How many tasks of the running stages are done, and out of how many."""
+    if is_connect(spark):
+        return 0, 0
+    tracker = spark.sparkContext.statusTracker()
+    stages = [stage for stage in map(tracker.getStageInfo, tracker.getActiveStageIds()) if stage]
+    return sum(stage.numCompletedTasks for stage in stages), sum(stage.numTasks for stage in stages)
+
+
+def settings(spark: SparkSession) -> list[tuple[str, str]]:
+    return [] if is_connect(spark) else spark.sparkContext.getConf().getAll()
+
+
+def as_vector(spark: SparkSession, doubles: Column) -> Column:
+    """An array of doubles as a dense Vector. `array_to_vector` takes as long as scoring a narrow table does."""
+    from pyspark.ml.functions import array_to_vector  # here, so that no worker imports pyspark.ml
+
+    retyped = None if is_connect(spark) else _jvm().retype_as_vector(spark, doubles)
+    return array_to_vector(doubles) if retyped is None else retyped
+
+
+def running_session() -> SparkSession | None:
+    try:
+        return SparkSession.active()
+    except PySparkRuntimeError:
+        return None
+
+
+def silence_error_logs() -> None:
+    """PySpark 4 prints each SQL error with its whole stack, before it raises it."""
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+        with suppress(ImportError):
+            from pyspark.logger import PySparkLogger
+
+            PySparkLogger.getLogger(name).disabled = True
+
+
+def launch(conf: Mapping[str, str]) -> dict[str, str]:
+    """Start the JVM, or attach to spark-submit's, and return the settings that it was started with."""
+    return _jvm().launch(conf)
+
+
+def set_log_level(level: str) -> None:
+    """Set the JVM's log level before there is a context, whose start is the noisiest part."""
+    _jvm().set_log_level(level)

@@ -1,0 +1,58 @@
+"""Calls into the driver's JVM, for what PySpark has no API for. None is needed for a right result."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from py4j.protocol import Py4JError
+from pyspark import SparkConf, SparkContext
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+_CHANGED = (Py4JError, AttributeError, TypeError)  # what a call raises where Spark's internals differ, or are hidden
+
+
+def hadoop(spark: SparkSession) -> tuple[Any, Any] | None:
+    with suppress(*_CHANGED):
+        return spark._jvm, spark._jsparkSession.sessionState().newHadoopConf()
+    return None
+
+
+def optimized_plan(frame: DataFrame) -> str:
+    with suppress(*_CHANGED):
+        return frame._jdf.queryExecution().stringWithStats()
+    return ""
+
+
+def retype_as_vector(spark: SparkSession, doubles: Column) -> Column | None:
+    """A Vector is stored as a struct, so where Catalyst is as in Spark 4, such a struct needs only the Vector's type."""
+    stored = F.struct(
+        F.lit(1).cast("byte").alias("type"),
+        F.lit(None).cast("int").alias("size"),
+        F.lit(None).cast("array<int>").alias("indices"),
+        doubles.alias("values"),
+    )
+    with suppress(*_CHANGED):
+        jvm: Any = spark._jvm
+        sql, sequence = jvm.org.apache.spark.sql, jvm.PythonUtils.toSeq
+        identity = jvm.java.lang.Class.forName("java.util.Objects"), jvm.org.apache.spark.ml.linalg.VectorUDT()
+        arguments = sequence([sql.classic.ExpressionUtils.expression(stored._jc)])
+        retyped = sql.catalyst.expressions.objects.StaticInvoke(
+            *identity, "requireNonNull", arguments, sequence([]), True, True, True, jvm.scala.Option.empty()
+        )
+        return Column(sql.classic.ExpressionUtils.column(retyped))
+    return None
+
+
+def launch(conf: Mapping[str, str]) -> dict[str, str]:
+    with suppress(AttributeError):  # the session's builder then starts it
+        SparkContext._ensure_initialized(conf=SparkConf().setAll(list(conf.items())))
+    return dict(SparkConf().getAll())
+
+
+def set_log_level(level: str) -> None:
+    jvm: Any = getattr(SparkContext, "_jvm", None)
+    with suppress(*_CHANGED):  # or its first use would set up the log anew, at the default level
+        getattr(getattr(jvm.org.apache.spark.util, "Utils$"), "MODULE$").initializeLogIfNecessary(False, True)
+    with suppress(*_CHANGED):  # `spark.log.level` then takes effect a little later
+        jvm.org.apache.spark.util.Utils.setLogLevel(jvm.org.apache.logging.log4j.Level.toLevel(level))
