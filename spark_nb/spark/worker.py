@@ -25,8 +25,6 @@ def forget_zip_importers() -> None:
     pyspark.zip or of Spark's jar then reads its archive's directory again: 0.1 to 0.2 s in all. Python makes a
     forgotten importer anew when an import needs it, so other code in the worker sees no difference.
     """
-    if os.environ.get("NOZIP"):
-        return
     for path in [path for path, importer in sys.path_importer_cache.items() if type(importer) is zipimporter]:
         del sys.path_importer_cache[path]
 

@@ -7,7 +7,7 @@ terms ever share an id. A slot is two integers: the head, and the tail beside id
 
 import numpy as np
 
-from spark_nb.core.kernels.compiler import unsigned, Bytes, Ids, Offsets, OutBytes, OutIds, OutOffsets, helper, kernel
+from spark_nb.core.kernels.compiler import Bytes, Ids, Offsets, OutBytes, OutIds, OutOffsets, helper, kernel, unsigned
 from spark_nb.core.kernels.intrinsics import load_word, prefetch, trailing_zeros
 from spark_nb.core.kernels.tokens import copy_bytes
 
@@ -88,7 +88,11 @@ def look_up_strings(
             while True:
                 slot = _probe(slots, slot, head, tail)
                 found = (slots[slot + 1] & _ID) - 1
-                if tail != _LONG or found < 0 or _same_bytes(text, start, end, strings, bounds[found], bounds[found + 1]):
+                if (
+                    tail != _LONG
+                    or found < 0
+                    or _same_bytes(text, start, end, strings, bounds[found], bounds[found + 1])
+                ):
                     break
                 slot = slot + 2 & len(slots) - 1
             found_ids[i] = size if found < 0 else found

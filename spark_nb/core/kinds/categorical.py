@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from spark_nb.core.arrays import Ints, ones
+from spark_nb.core.arrays import Flags, Ints, ones
 from spark_nb.core.columns.categories import CategoryReader
 from spark_nb.core.families import multinomial
 from spark_nb.core.families.base import Context, SparseRows, Table
@@ -22,7 +23,7 @@ from spark_nb.core.setting_types import COLUMNS
 from spark_nb.core.settings import Role, Setting
 from spark_nb.core.spec import FeatureGroup, Spec
 from spark_nb.core.stats import Counts
-from spark_nb.core.text.canonical import unify
+from spark_nb.core.text.canonical import loosen, unify
 from spark_nb.core.text.vocabulary import Spans
 
 _ONE_ENTRY, _PRESENT = np.array([0, 1]), np.ones(1, bool)
@@ -50,6 +51,9 @@ class CategoricalKind(TermKind):
 
     def shards(self, statistic: Counts, count: int) -> Iterator[tuple[int, Counts]]:
         return statistic.shards(count, by_value=True)
+
+    def needed_terms(self, counts: Counts, requested: pa.Array, spec: Spec) -> Flags:
+        return pc.is_in(loosen(counts.terms, typed=True), loosen(requested, typed=True)).to_numpy(zero_copy_only=False)
 
     def build(self, statistic: Counts, context: Context) -> tuple[Encoder, Table]:
         return super().build(statistic.respelled(unify), context)  # release 0.1 stored "1" and "1.0" apart

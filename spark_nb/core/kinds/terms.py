@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_nb.core.arrays import Floats, Ints, ones
+from spark_nb.core.arrays import Flags, Floats, Ints, ones
 from spark_nb.core.columns.base import Reader, TermIds
 from spark_nb.core.columns.term_weights import drop_unknown, idf, lognorm, merge_repeats, tfidf
 from spark_nb.core.families import FAMILIES
 from spark_nb.core.families.base import Context, SparseRows, Table
 from spark_nb.core.families.discrete import EncodedTerms
 from spark_nb.core.kinds.base import Accumulator, ColumnKind, Columns, Encoder, Labels, beside_training
-from spark_nb.core.spec import FeatureGroup
+from spark_nb.core.spec import FeatureGroup, Spec
 from spark_nb.core.stats import Counts, Tally
 from spark_nb.core.stats.counts import by_class, by_term
 from spark_nb.core.stats.moments import ratio
@@ -72,6 +72,10 @@ class TermKind(ColumnKind):
         counts = frequent_first(statistic)
         table = self.table(counts, context)
         return self.encoder(counts, context, table.terms), table
+
+    def needed_terms(self, counts: Counts, requested: pa.Array, spec: Spec) -> Flags:
+        """Which terms the scoring of rows with the `requested` ones can come to use."""
+        return pc.is_in(counts.terms, requested).to_numpy(zero_copy_only=False)
 
     def present_weight(self, statistic: Counts, group: FeatureGroup) -> Floats:
         return statistic.class_weights.sum(keepdims=True)

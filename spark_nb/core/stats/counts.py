@@ -12,7 +12,7 @@ from scipy.sparse import csr_matrix
 
 from spark_nb.core.arrays import Floats, Ints, bytes_of, contiguous, padded
 from spark_nb.core.stats.base import Statistic, common_width, decay
-from spark_nb.core.text.canonical import TOKENS, TYPED, canonicalize
+from spark_nb.core.text.canonical import TOKENS, TYPED, canonicalize, loosen
 from spark_nb.errors import InputError
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -94,12 +94,12 @@ class Counts(Statistic):
     def shards(self, count: int, by_value: bool = False) -> Iterator[tuple[int, "Counts"]]:
         """Parts that merge back into this one. A term's shard is the same in every process.
 
-        With `by_value`, all spellings of a category share a shard, as they may have to be merged.
+        With `by_value`, all spellings of a category share a shard, as they may have to be merged or matched.
         """
         if count == 1 or not len(self.terms):
             yield 0, self
             return
-        shard_of = (stable_hash(canonicalize(self.terms) if by_value else self.terms) % np.uint64(count)).astype(
+        shard_of = (stable_hash(loosen(self.terms, typed=True) if by_value else self.terms) % np.uint64(count)).astype(
             np.uint16
         )
         order = np.argsort(shard_of, kind="stable")

@@ -4,9 +4,28 @@ Each private use has a public fallback. Only `jvm` needs py4j, which the thin Co
 """
 
 from spark_nb.spark.compat.api import (
-    Batches, as_vector, batch_udf, broadcast, collected, connection, distributed, hadoop, is_connect, items, launch,
-    on_one_machine, optimized_plan, query_id, running_session, scalar_udf, set_log_level, setting, settings,
-    silence_error_logs, task_progress, to_arrow_type,
+    Batches,
+    as_vector,
+    batch_udf,
+    broadcast,
+    collected,
+    connection,
+    distributed,
+    hadoop,
+    is_connect,
+    items,
+    launch,
+    on_one_machine,
+    optimized_plan,
+    query_id,
+    running_session,
+    scalar_udf,
+    set_log_level,
+    setting,
+    settings,
+    silence_error_logs,
+    task_progress,
+    to_arrow_type,
 )  # fmt: skip
 
 __all__ = [

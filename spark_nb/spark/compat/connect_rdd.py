@@ -2,11 +2,14 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import reduce
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 from pyspark import StorageLevel
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 
 SCHEMA = "key string, item binary"
@@ -44,19 +47,23 @@ class ConnectRDD(NamedTuple):
     def union(self, other: "ConnectRDD") -> "ConnectRDD":
         return ConnectRDD.unpacking(pack_items(*self).union(pack_items(*other)))
 
-    def reduceByKey(self, function: Callable[[Any, Any], Any], *partitioning: Any) -> "ConnectRDD":
-        def merge(group: pa.Table) -> pa.Table:
-            key = pickle.loads(group["item"][0].as_py())[0]
-            value = reduce(function, (pickle.loads(item.as_py())[1] for item in group["item"]))
-            return pa.table({"key": [""], "item": [pickle.dumps((key, value))]})
+    def reduceByKey(self, function: Callable[[Any, Any], Any], tasks: int, _: object) -> "ConnectRDD":
+        def merge(items: Iterable[Any]) -> Iterator[Any]:
+            for key, pairs in groupby(items, lambda pair: pair[0]):
+                yield key, reduce(function, (value for _, value in pairs))
 
-        return ConnectRDD.unpacking(pack_items(*self, keyed=True).groupBy("key").applyInArrow(merge, SCHEMA))
+        # Sorted, so that a key's values stream through `function`. As a group they would be loaded all at once.
+        shuffled = pack_items(*self, keyed=True).repartition(tasks, "key").sortWithinPartitions("key")
+        return ConnectRDD.unpacking(shuffled).mapPartitions(merge)
 
     def persist(self, level: StorageLevel) -> "ConnectRDD":
-        return ConnectRDD.unpacking(pack_items(*self).persist(level))
+        with suppress(PySparkException):  # serverless platforms refuse it, and each use then computes the items anew
+            return ConnectRDD.unpacking(pack_items(*self).persist(level))
+        return self
 
     def unpersist(self) -> None:
-        self.frame.unpersist()
+        with suppress(PySparkException):
+            self.frame.unpersist()
 
     def toLocalIterator(self) -> Iterator[Any]:
         return (pickle.loads(row["item"]) for row in pack_items(*self).toLocalIterator())

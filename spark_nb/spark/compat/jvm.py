@@ -25,7 +25,7 @@ def optimized_plan(frame: DataFrame) -> str:
 
 
 def retype_as_vector(spark: SparkSession, doubles: Column) -> Column | None:
-    """A Vector is stored as a struct, so where Catalyst is as in Spark 4, such a struct needs only the Vector's type."""
+    """A Vector is stored as a struct, so where Catalyst is as in Spark 4, the struct only needs its type."""
     stored = F.struct(
         F.lit(1).cast("byte").alias("type"),
         F.lit(None).cast("int").alias("size"),

@@ -3,7 +3,6 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_nb.core.ids import new_id
 from spark_nb.core.model.classifier import Classifier
 from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError

@@ -1,9 +1,8 @@
 """The log-table is broadcast once, and a vectorised UDF scores each Arrow batch against it."""
 
-import pickle
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -21,7 +20,7 @@ from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Tally
 from spark_nb.spark import compat
 from spark_nb.spark.schema import InputColumns
-from spark_nb.spark.scoring.outputs import EXPLANATION, TALLY, Output
+from spark_nb.spark.scoring.outputs import EXPLANATION, TALLY, Output, tally_column_values
 
 _MOST_CLASSES_AT_ONCE = 1024  # with more, a whole batch's vectors are too large to return in one piece
 
@@ -103,19 +102,9 @@ def score_batches(
             yield pa.StructArray.from_arrays([output.compute(posterior) for output in outputs.values()], list(outputs))
 
 
-def tally_values(tallies: Mapping[int, Tally] | None, rows: int) -> pa.Array:
-    """A column whose last row holds the tallies."""
-    packed = tallies and pickle.dumps({key: stats.pack(tally) for key, tally in tallies.items()})
-    return pa.concat_arrays([pa.nulls(rows - 1, pa.binary()), pa.array([packed], pa.binary())])
-
-
 def totals(values: Iterable[bytes]) -> dict[int, Tally]:
-    """The sum of such values, by key. Without `by`, the key is 0."""
-    parts = defaultdict(list)
-    for value in values:
-        for key, block in pickle.loads(value).items():
-            parts[key].append(stats.unpack(block))
-    return {key: Tally.merge(tallies) for key, tallies in parts.items()}
+    """The sum of the values of a tally column, by key. Without `by`, the key is 0."""
+    return Tally.merge(stats.unpack(bytes(value)) for value in values).split()
 
 
 def _score_and_tally(
@@ -138,14 +127,14 @@ def _score_and_tally(
     following = next(scored, None)
     while (scores := following) is not None:
         following = next(scored, None)
-        column = tally_values(tallies if following is None else None, len(scores))
+        column = tally_column_values(Tally.join(tallies) if following is None else None, len(scores))
         yield pa.StructArray.from_arrays([*scores.flatten(), column], [*outputs, TALLY])
 
 
 class _SharedBatch:
     """The outputs that one query wants, and their values for the batch in hand."""
 
-    of_query: "WeakValueDictionary[str, _SharedBatch]" = WeakValueDictionary()
+    of_query: ClassVar["WeakValueDictionary[str, _SharedBatch]"] = WeakValueDictionary()
 
     def __init__(self) -> None:
         self.outputs: dict[str, Output] = {}

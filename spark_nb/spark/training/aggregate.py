@@ -1,7 +1,6 @@
 """One scan of the input: count inside each partition, then merge blocks of counts with `reduceByKey`."""
 
 from collections.abc import Iterable, Iterator
-
 from typing import TYPE_CHECKING
 
 import pyarrow as pa

@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import pyarrow.compute as pc
 from pyspark import StorageLevel
 
 from spark_nb.core import stats
@@ -18,7 +17,7 @@ from spark_nb.core.model.metadata import TrainingMetadata
 from spark_nb.core.model.state import ModelState
 from spark_nb.core.spec import MB, Spec
 from spark_nb.core.stats.remainder import Remainder
-from spark_nb.core.text.canonical import TYPED, canonicalize
+from spark_nb.spark.compat.collect import collect_in_rounds, result_budget
 from spark_nb.spark.training.sharding import Sharding, task_of
 from spark_nb.spark.worker import with_worker_tuning
 from spark_nb.store.format import Block
@@ -110,22 +109,19 @@ class DistributedStats(ExitStack):
     def collect_for(self, requests: "DistributedStats") -> SufficientStats:
         """Only the terms and categories that the requests hold, which are counted under the same sharding."""
         spec, cuts = self.spec, self._cuts()
-        keys = {group.key for group in spec.groups if group.kind.open_vocabulary}
+        kinds: dict[str, Any] = {group.key: group.kind for group in spec.groups if group.kind.open_vocabulary}
 
         def restrict(pair: dict[bool, SizedBlock]) -> SizedBlock:
-            if (key := pair[True].block.key) not in keys:
+            if (key := pair[True].block.key) not in kinds:
                 return pair[True]
             counts = pair[True].statistic
             terms = pair[False].statistic.terms if False in pair else counts.terms[:0]
-            if counts.form == TYPED or (False in pair and pair[False].statistic.form == TYPED):
-                wanted = pc.is_in(canonicalize(counts.terms), canonicalize(terms))
-            else:
-                wanted = pc.is_in(counts.terms, terms)
+            wanted = kinds[key].needed_terms(counts, terms, spec)
             kept = cuts[key].keeps(counts, spec) if key in cuts else np.ones(len(wanted), bool)
-            return pair[True].holding(*Remainder.split(counts, wanted.to_numpy(zero_copy_only=False), kept))
+            return pair[True].holding(*Remainder.split(counts, wanted, kept))
 
         ours = self.rdd.map(lambda sized: (sized.block[:2], {True: sized}))
-        theirs = requests.rdd.filter(lambda sized: sized.block.key in keys).map(
+        theirs = requests.rdd.filter(lambda sized: sized.block.key in kinds).map(
             lambda sized: (sized.block[:2], {False: sized})
         )
         pairs = ours.union(theirs).reduceByKey(operator.or_, self.sharding.tasks, task_of).map(lambda item: item[1])
@@ -138,19 +134,22 @@ class DistributedStats(ExitStack):
 
     def _collect(self, rdd: "RDD[SizedBlock]", refuse: bool) -> SufficientStats | None:
         """Blocks within their share of the limit come along with their sizes, so one job is usually enough."""
-        limit, groups = self.spec.max_table_mb * MB, len(self.spec.groups)
+        limit, groups, budget = self.spec.max_table_mb * MB, len(self.spec.groups), result_budget(rdd)
 
-        def small(sized: SizedBlock) -> bool:
-            return sized.table_bytes <= limit / groups / sized.block.shards
+        def is_small(sized: SizedBlock) -> bool:
+            parts = groups * sized.block.shards
+            return sized.table_bytes <= limit / parts and len(sized.block.block) <= budget / parts
 
-        found = rdd.map(lambda sized: (sized.table_bytes, sized if small(sized) else None)).collect()
+        found = rdd.map(
+            lambda sized: (sized.table_bytes, sized if is_small(sized) else len(sized.block.block))
+        ).collect()
         size = sum(table_bytes for table_bytes, _ in found)
         if size > limit and not refuse:
             return None
         check_table_size(size, self.spec)
-        arrived = [sized for _, sized in found if sized]
-        if len(arrived) < len(found):
-            arrived += rdd.filter(lambda sized: not small(sized)).collect()
+        arrived = [sized for _, sized in found if isinstance(sized, SizedBlock)]
+        if left := sum(length for _, length in found if isinstance(length, int)):
+            arrived += collect_in_rounds(rdd.filter(lambda sized: not is_small(sized)), left)
         summary = SufficientStats.of_blocks(
             self.label_type, ((sized.block.key, sized.block.block) for sized in arrived)
         )

@@ -9,12 +9,14 @@ from pyspark.sql import DataFrame
 from spark_nb.core import stats
 from spark_nb.core.kinds.base import ColumnKind
 from spark_nb.core.spec import MB, FeatureGroup, Spec
+from spark_nb.spark import compat
 from spark_nb.spark.partitioning import Scan, task_count
 from spark_nb.store.format import Block
 
 _INPUT_BYTES = 16 * MB  # for each shard. A task merges one shard at a time, so this bounds a worker's memory
 _ASSUMED_BYTES = 256 * MB  # where Spark does not know the input's size
 _TASK_BYTES = 512 * MB
+_CONNECT_TASKS = 8
 _MOST_SHARDS = 512
 
 
@@ -35,6 +37,8 @@ class Sharding(NamedTuple):
         size = Scan.of(frame).source_bytes
         size = _ASSUMED_BYTES if size is None else size
         tasks = min(max(task_count(frame, size, _TASK_BYTES), at_least), _MOST_SHARDS)
+        if compat.is_connect(frame.sparkSession):  # a client cannot see how many cores there are
+            tasks = max(tasks, min(size // _INPUT_BYTES, _CONNECT_TASKS))
         wanted = min(size // _INPUT_BYTES, _MOST_SHARDS)
         return cls.of(spec, tasks * max(1, wanted // tasks), tasks)
 

@@ -1,5 +1,8 @@
 """What Spark adds to the core: partitions, shards, and column types and names."""
 
+import pickle
+
+import pyspark
 import pytest
 from chispa import assert_column_equality
 from numpy.testing import assert_allclose
@@ -35,6 +38,13 @@ def test_one_scan_trains_all_columns(spark):
     frame = frame_of(spark, random_table(1)).withColumn("text", counted("text"))
     fit_state(frame, Spec(**SETUPS["mixed"], min_df=2))
     assert seen.value == 60
+
+
+@pytest.mark.classic
+@pytest.mark.parametrize("name", ["multinomial", "categorical", "gaussian"])
+def test_partitions_merge_through_reduce_by_key(spark, name):
+    with aggregate(frame_of(spark, random_table(0)), Spec(**SETUPS[name])) as blocks:
+        assert b"reduceByKey" in blocks.rdd.toDebugString()
 
 
 def test_a_pile_of_blocks_is_merged_before_it_grows_long():
@@ -101,3 +111,24 @@ def test_invalid_utf8_is_repaired_and_counted(spark):
 def test_a_fault_in_a_worker_arrives_as_an_input_error(spark):
     with pytest.raises(InputError, match=r"^column 'id' holds the negative count -1;"):
         NaiveBayes(poissonCols=["id"]).fit(spark.range(-1, 3).withColumn("label", F.lit("a")))
+
+
+@pytest.mark.classic
+def test_statistics_larger_than_the_result_limit_arrive_whole(spark, monkeypatch):
+    frame, spec = spark.range(9000).selectExpr("id % 3 AS label", "md5(string(id)) AS text"), Spec(text=["text"])
+    expected = fit_state(frame, spec).stats
+    conf = spark.sparkContext.getConf().set("spark.driver.maxResultSize", "100k")
+    monkeypatch.setattr(spark.sparkContext, "getConf", lambda: conf)
+    sizes, collect = [], pyspark.RDD.collect
+    monkeypatch.setattr(
+        "pyspark.RDD.collect", lambda rdd: (found := collect(rdd), sizes.append(len(pickle.dumps(found))))[0]
+    )
+    assert_same_stats(fit_state(frame, spec).stats, expected, exactly=True)
+    assert max(sizes) < 100_000 < sum(sizes)
+
+
+def test_classify_matches_spellings_as_a_model_does(spark):
+    examples = spark.createDataFrame([("New York", "a"), ("Oslo", "b"), ("1.0", "b")], "c string, label string")
+    requests = spark.createDataFrame([("NEW YORK ",), ("1",), ("Rome",)], "c string")
+    found = probabilities(NaiveBayes(categoricalCols=["c"]).classify(examples, requests))
+    assert found[:, 0] == pytest.approx([5 / 9, 5 / 21, 1 / 3])

@@ -1,0 +1,53 @@
+"""All scoring goes through the broadcast table and the UDF."""
+
+import pyarrow.parquet as pq
+import pytest
+from numpy.testing import assert_allclose
+from pyspark.sql import functions as F
+
+from spark_nb import NaiveBayes
+from spark_nb.core.spec import Spec
+from spark_nb.spark.scoring import outputs
+from spark_nb.spark.scoring.udf import Scorer, totals
+from tests.helpers import TICKET_SETTINGS, TICKETS, fit, learn, probabilities
+
+
+@pytest.fixture(scope="module")
+def tickets(spark):
+    return spark.read.parquet(str(TICKETS))
+
+
+@pytest.mark.parametrize("columns", [{"categoricalCols": ["channel"]}, {"gaussianCols": ["order_value"]}])
+def test_a_narrow_table_is_scored_by_the_udf_too(tickets, capsys, columns):
+    NaiveBayes(labelCol="team", **columns).fit(tickets).transform(tickets).explain()
+    assert capsys.readouterr().out.count("ArrowEvalPython") == 1
+
+
+def test_only_the_selected_outputs_are_computed(tickets, capsys):
+    model = NaiveBayes(labelCol="team", textCols=["subject"]).fit(tickets)
+    scored = model.transform(tickets)
+    scored.select("prediction").explain()
+    assert capsys.readouterr().out.count("score(") == 1
+    expected = fit(pq.read_table(TICKETS), label="team", text=["subject"]).predict_proba(pq.read_table(TICKETS))
+    assert_allclose(probabilities(scored.where("prediction = 1")), expected[expected.argmax(axis=1) == 1], 1e-12)
+    twice = model.transform(scored.select("subject", F.col("probability").alias("first")))
+    assert all(row.first == row.probability for row in twice.collect())
+
+
+def test_many_classes_are_returned_in_chunks(spark):
+    rows = spark.range(1100).selectExpr("id AS label", "concat('w', id) AS text")
+    scored = NaiveBayes(textCols=["text"]).fit(rows).transform(rows)
+    assert all(row.prediction == row.label == row.probability.argmax() for row in scored.collect())
+
+
+def test_tallies_by_key_keep_the_rows_in_order(tickets):
+    table, spec = pq.read_table(TICKETS), Spec(**TICKET_SETTINGS)
+    classifier = learn(table, **TICKET_SETTINGS).classifier
+    wanted, key = {"label": outputs.predicted_label(classifier)}, F.expr("int(pmod(hash(id), 3))")
+    scores = Scorer(classifier).column(tickets, spec, wanted, tallied=True, by=key)
+    rows = tickets.select(key.alias("key"), scores.alias("scores")).collect()
+    assert [row.scores.label for row in rows] == fit(table, **TICKET_SETTINGS).predict(table).tolist()
+    found = totals(bytes(row.scores.tally) for row in rows if row.scores.tally)
+    assert {key: tally.rows("rows_read") for key, tally in found.items()} == {
+        key: sum(row.key == key for row in rows) for key in range(3)
+    }
