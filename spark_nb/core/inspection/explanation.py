@@ -63,10 +63,11 @@ def _leaders(part: GroupModel, chunks: list[Any], first: Ints, second: Ints, cou
         entries = part.table.contributions(part.encoder.distinct(cells), first[here], second[here])
         owner = row_ids(entries.indptr)
         best = _weightiest(owner, entries.values, count)
-        found.append((owner[best] + start, entries.values[best], entries.features[best]))
+        names = part.encoder.feature_names_in(cells, entries.features[best])
+        found.append((owner[best] + start, entries.values[best], *names))
         start = here.stop
-    owner, values, features = map(np.concatenate, zip(*found, strict=True))
-    return owner, values, *part.encoder.feature_names(features)
+    owners, values, columns, features = zip(*found, strict=True)
+    return np.concatenate(owners), np.concatenate(values), pa.concat_arrays(columns), pa.concat_arrays(features)
 
 
 def _weightiest(owner: Ints, values: Floats, count: int) -> Ints:

@@ -47,6 +47,7 @@ class Encoder(ABC):
     """Reads a group's columns at scoring time, into the cells that its table takes. It is broadcast."""
 
     size = 0  # how many terms or categories the table lists
+    derived_bytes = 0  # what its table takes beyond the statistic's `table_bytes`
     width = 0  # how many slots or columns there are, where that is fixed
 
     def __init__(self, context: Context) -> None:
@@ -71,6 +72,10 @@ class Encoder(ABC):
     @abstractmethod
     def feature_names(self, features: Ints) -> tuple[pa.Array, pa.Array]:
         """The column and the name of each feature of `Table.contributions`, as large strings."""
+
+    def feature_names_in(self, cells: Any, features: Ints) -> tuple[pa.Array, pa.Array]:
+        """As `feature_names`, for a kind whose features can be known only to one chunk's cells."""
+        return self.feature_names(features)
 
 
 class ColumnKind(ABC):
@@ -107,6 +112,10 @@ class ColumnKind(ABC):
 
     def check(self, spec: Spec) -> None:  # noqa: B027
         """Refuse settings that this kind cannot work with."""
+
+    def always_needed(self, counts: Any, spec: Spec) -> Flags:
+        """The terms of an open vocabulary that other tables derive from, and that are needed whatever is scored."""
+        return np.zeros(len(counts.terms), bool)
 
     def shards(self, statistic: Any, count: int) -> Iterator[tuple[int, Any]]:
         return statistic.shards(count)

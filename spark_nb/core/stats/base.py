@@ -62,6 +62,8 @@ class Statistic(ABC):
 
 def decay(weights: Floats, factor: float) -> Floats:
     """Scaled, but never down to 0: a class that long brings no rows becomes negligible, and stays well defined."""
+    if factor < 0:  # a merge then subtracts these rows
+        return weights * factor
     return np.maximum(weights * factor, np.minimum(weights, _LEAST_WEIGHT))
 
 

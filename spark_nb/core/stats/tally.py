@@ -1,7 +1,7 @@
 """How many rows and cells were read, skipped or repaired."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, SupportsFloat
 
 import pyarrow as pa
@@ -49,22 +49,6 @@ class Tally(Statistic):
             for (event, column), count in part._counts.items():
                 merged.add(event, column, count)
         return merged
-
-    @classmethod
-    def join(cls, by_key: Mapping[int, "Tally"]) -> "Tally":
-        """Several tallies as one that still merges, and that `split` takes apart again."""
-        joined = cls()
-        for key, part in by_key.items():
-            for (event, column), count in part._counts.items():
-                joined.add(f"{key}:{event}" if key else event, column, count)
-        return joined
-
-    def split(self) -> dict[int, "Tally"]:
-        by_key: dict[int, Tally] = defaultdict(Tally)
-        for (name, column), count in self._counts.items():
-            key, _, event = name.rpartition(":")
-            by_key[int(key or 0)].add(event, column, count)
-        return dict(by_key)
 
     def to_arrow(self) -> pa.Table:
         rows = [{"event": event, "column": column, "count": n} for (event, column), n in self._counts.items()]

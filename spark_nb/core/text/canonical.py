@@ -53,7 +53,7 @@ def spell_doubles(values: pa.Array) -> pa.Array:
 def _replace(texts: pa.Array, rules: Sequence[tuple[str, str]]) -> pa.Array:
     """Gives `texts` itself if no rule applies, which one pass finds out."""
     applies = pc.match_substring_regex(texts, "|".join(f"(?:{pattern})" for pattern, _ in rules))
-    if not applies.true_count:
+    if not pc.any(applies).as_py():
         return texts
     changed = texts.filter(applies)
     for pattern, replacement in rules:

@@ -5,12 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
-import numpy as np
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import types as T
 
-from spark_nb.core import stats
 from spark_nb.core.arrays import contiguous
 from spark_nb.core.evaluation import drift
 from spark_nb.core.ids import new_id
@@ -20,7 +18,8 @@ from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Tally
 from spark_nb.spark import compat
 from spark_nb.spark.schema import InputColumns
-from spark_nb.spark.scoring.outputs import EXPLANATION, TALLY, Output, tally_column_values
+from spark_nb.spark.scoring.outputs import EXPLANATION, TALLY, Output
+from spark_nb.spark.scoring.tallies import pack_tallies, score_by_key
 
 _MOST_CLASSES_AT_ONCE = 1024  # with more, a whole batch's vectors are too large to return in one piece
 
@@ -102,32 +101,24 @@ def score_batches(
             yield pa.StructArray.from_arrays([output.compute(posterior) for output in outputs.values()], list(outputs))
 
 
-def totals(values: Iterable[bytes]) -> dict[int, Tally]:
-    """The sum of the values of a tally column, by key. Without `by`, the key is 0."""
-    return Tally.merge(stats.unpack(bytes(value)) for value in values).split()
-
-
 def _score_and_tally(
     model: Classifier, batches: compat.Batches, names: list[str], outputs: Mapping[str, Output], explain: int
 ) -> Iterator[pa.StructArray]:
     tallies: dict[int, Tally] = defaultdict(Tally)
 
-    def score(batch: tuple[pa.Array, ...]) -> Iterator[pa.StructArray]:
-        table, keys = pa.table(list(batch[: len(names)]), names), np.zeros(1, int)
-        if len(batch) > len(names):
-            keys = batch[-1].to_numpy()
-        if not len(table) or (keys == keys[0]).all():
-            return score_batches(model, [table], outputs, explain, tallies[int(keys[:1].sum())])
-        order, parts = np.argsort(keys, kind="stable"), []
-        for key in np.unique(keys).tolist():
-            parts += score_batches(model, [table.filter(keys == key)], outputs, explain, tallies[key])
-        return iter([pa.concat_arrays(parts).take(np.argsort(order))])
+    def score(table: pa.Table, key: int) -> Iterator[pa.StructArray]:
+        return score_batches(model, [table], outputs, explain, tallies[key])
 
-    scored = (scores for batch in batches for scores in score(batch))
+    def score_batch(batch: tuple[pa.Array, ...]) -> Iterator[pa.StructArray]:
+        table = pa.table(list(batch[: len(names)]), names)
+        return score_by_key(table, batch[-1], score) if len(batch) > len(names) else score(table, 0)
+
+    scored = (scores for batch in batches for scores in score_batch(batch))
     following = next(scored, None)
     while (scores := following) is not None:
         following = next(scored, None)
-        column = tally_column_values(Tally.join(tallies) if following is None else None, len(scores))
+        last = pa.array([pack_tallies(tallies) if following is None else None], pa.binary())
+        column = pa.concat_arrays([pa.nulls(len(scores) - 1, pa.binary()), last])
         yield pa.StructArray.from_arrays([*scores.flatten(), column], [*outputs, TALLY])
 
 

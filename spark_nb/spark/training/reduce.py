@@ -116,7 +116,7 @@ class DistributedStats(ExitStack):
                 return pair[True]
             counts = pair[True].statistic
             terms = pair[False].statistic.terms if False in pair else counts.terms[:0]
-            wanted = kinds[key].needed_terms(counts, terms, spec)
+            wanted = kinds[key].needed_terms(counts, terms, spec) | kinds[key].always_needed(counts, spec)
             kept = cuts[key].keeps(counts, spec) if key in cuts else np.ones(len(wanted), bool)
             return pair[True].holding(*Remainder.split(counts, wanted, kept))
 

@@ -8,7 +8,8 @@ from pyspark.sql import functions as F
 from spark_nb import NaiveBayes
 from spark_nb.core.spec import Spec
 from spark_nb.spark.scoring import outputs
-from spark_nb.spark.scoring.udf import Scorer, totals
+from spark_nb.spark.scoring.tallies import totals
+from spark_nb.spark.scoring.udf import Scorer
 from tests.helpers import TICKET_SETTINGS, TICKETS, fit, learn, probabilities
 
 
