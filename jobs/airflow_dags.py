@@ -40,6 +40,9 @@ class LearnOperator(SparkSubmitOperator):
     """Status 2 is a refused model or a fault in the arguments or data. Of those, only late rows can mend themselves."""
 
     def execute(self, context: Any) -> None:
+        self.application_args: list[str] = [
+            word for word in self.application_args if word != ""
+        ]  # a switch that is off
         try:
             super().execute(context)
         except Exception as error:
@@ -78,6 +81,7 @@ def learn_and_score(command: str, where: str, *arguments: str) -> None:
     rows = ["--input", setting("labelled"), "--where", where, "--batch-col", DAY_COLUMN]
     gate = ["--validate-on", setting("validation"), "--min-accuracy", setting("min_accuracy", 0)]
     gate += ["--max-regression", setting("max_regression", "macro_f1=0.02")]
+    gate += ["{{ '--held-out' if var.json.spark_nb.get('held_out') else '' }}"]
     learn = job(LearnOperator, command, *rows, *gate, "--keep-versions", setting("keep_versions", 30), *arguments)
     day = ["--input", setting("input"), "--output", setting("output"), "--partition", f"{DAY_COLUMN}={DAY}"]
     score = job(SparkSubmitOperator, "score", *day, trigger_rule="all_done")  # by the current version, come what may

@@ -29,7 +29,8 @@ class Publisher:
 
     def approved(self, state: ModelState) -> ModelState:
         """The id is drawn last, so that ids sort in the order in which versions were written."""
-        return self.approve(state).with_new_id()
+        sizes = state.metadata.with_batch_rows(state.stats.facts).batch_rows
+        return self.approve(state).with_records(batch_rows=sizes).with_new_id()
 
     def publish(self, state: ModelState) -> ModelState:
         self.store.add(state := self.approved(state), self.action, self.after, self.stage, self.stored)

@@ -51,6 +51,8 @@ def test_a_day_without_labels_is_learned_when_they_come(nb, on):
     outcome = nb.run("update", *on(rows([3, 3, 4])))
     assert outcome.report["batches_added"] == ["4"]
     assert "batch 3 now has 2 labelled rows, and 1 were counted" in outcome.err
+    nb.ok("update", *on(rows([5, 5], ["a", None]))[:-2], "--batch-id", 5)
+    assert nb.ok("update", *on(rows([5] * 3)))["batches_grown"] == [{"batch": "5", "rows_counted": 1, "rows_now": 3}]
 
 
 def test_a_batch_has_one_id_in_every_type(nb, on, store):

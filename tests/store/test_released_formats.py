@@ -25,3 +25,9 @@ def test_it_opens_whole(nb, tmp_path, number):
     shutil.copytree(folder / "model", tmp_path / "copy")
     revised = nb.ok("revise", "--model", tmp_path / "copy", "--unset", "vocab-size", "calibrate")
     assert revised["terms"]["subject"] == expected["unpruned_terms"]
+
+
+def test_a_model_of_format_1_keeps_its_token_rule(nb, tmp_path):
+    shutil.copytree(ROOT / "tests" / "models" / "format-1" / "model", tmp_path / "m")
+    assert nb.ok("revise", "--model", tmp_path / "m", "--priors", "uniform")["settings"]["token_rule"] == 1
+    assert Store(LocalFiles(), str(tmp_path / "m")).open().manifest.spec.token_rule == 1

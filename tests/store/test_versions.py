@@ -9,7 +9,9 @@ import pytest
 import spark_nb
 from spark_nb import InputError
 from spark_nb.core.ids import new_id
+from spark_nb.core.stats import Moments, Statistic
 from spark_nb.local import LocalModel
+from spark_nb.store import format
 from spark_nb.store.filesystem import LocalFiles
 from spark_nb.store.versions import ConcurrentWriteError, Store
 from tests.helpers import SETUPS, assert_same_scores, assert_same_stats, learn, random_table
@@ -97,3 +99,45 @@ def test_loading_and_scoring_import_no_pyspark(store):
     code += "print(spark_nb.load(sys.argv[1]).predict([{'text': 'a'}]))"
     found = subprocess.run([sys.executable, "-c", code, store.root], capture_output=True, text=True, check=True)
     assert found.stdout.strip() == str(spark_nb.load(store.root).predict([{"text": "a"}]))
+
+
+def rewrite_manifest(store, change):
+    """As another release would have written it, with a sound checksum."""
+    version = store.open()
+    document = json.loads(store.files.read(path := version.path_of("manifest.json")))
+    change(document)
+    store.files.write(path, data := json.dumps(document).encode())
+    store.point_to(replace(version.entry, manifest=format.checksum(data)))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda document: document.update(novelty=1),
+        lambda document: document["settings"].update(novelty=1),
+        lambda document: document["settings"].update(model_type="novelty"),
+        lambda document: document.update(calibration={"novelty": 1}),
+    ],
+)
+def test_anything_unknown_asks_for_an_upgrade(store, change):
+    store.add(another(), "train")
+    rewrite_manifest(store, change)
+    with pytest.raises(InputError, match=r"this model needs a newer spark_nb.*novelty"):
+        spark_nb.load(store.root)
+
+
+def test_an_unknown_kind_of_statistic_asks_for_an_upgrade(store, monkeypatch):
+    with monkeypatch.context() as newer:
+        newer.setattr(Moments, "KIND", "Novelty")
+        newer.setitem(Statistic.BY_KIND, "Novelty", Moments)
+        store.add(another(), "train")
+    with pytest.raises(InputError, match=r"this model needs a newer spark_nb.*Novelty"):
+        spark_nb.load(store.root)
+
+
+def test_another_version_of_unicode_is_pointed_out(nb, store):
+    store.add(another(), "train")
+    rewrite_manifest(store, lambda document: document.update(unicode_version="9.0.0"))
+    with pytest.warns(UserWarning, match="counted under Unicode 9.0.0"):
+        spark_nb.load(store.root)
+    assert nb.run("inspect", "--model", store.root).err.count("warning: the model's text was counted under") == 1

@@ -6,7 +6,6 @@ from typing import Any
 from spark_nb.app.arguments import Parser
 from spark_nb.app.commands import options
 from spark_nb.app.io.formats.precheck import check_columns
-from spark_nb.app.io.paths import check_apart
 from spark_nb.app.run import Run
 from spark_nb.app.steps.publishing import Publishing, add_publishing, read_changes
 from spark_nb.app.steps.version_report import show_version
@@ -67,8 +66,6 @@ def _train(run: Run, given: dict[str, Any], publishing: Publishing) -> tuple[Mod
     from spark_nb.spark.training.publish import publish_version
 
     rows = LabelledInput(run, "--input", args.input, args.where, needed)
-    for folder in rows.folders:
-        check_apart("--model", run.store().root, {"the input": folder})
     with run.step("Tuning and training" if spec.tune else "Training"):
         sizes = {b.id: b.rows for b in rows.find_batches(args.batch_col, spec).batches} if args.batch_col else {}
         batches = tuple(sizes) or batch_ids(args.batch_id)

@@ -93,7 +93,8 @@ class _Update:
         args, column, frame = self._args, self._column, self._input.frame
         _check_named(manifest, args.batch_col)
         spec = revise_spec(manifest.spec, self._changes, bool(args.validate_on))
-        metadata, rows, sizes = revise_metadata(manifest.metadata, manifest.spec, spec), NewRows(frame, args.decay), {}
+        metadata = revise_metadata(manifest.metadata.with_batch_rows(manifest.facts), manifest.spec, spec)
+        rows, sizes = NewRows(frame, args.decay), {}
         if column:
             held = match_held(column.batches, metadata.batches)
             fresh = [batch for batch in column.batches if batch.id not in held]

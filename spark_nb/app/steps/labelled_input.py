@@ -23,7 +23,6 @@ class LabelledInput:
         source = sources.read(run, name, where, roles)
         self.frame: DataFrame = source.frame
         self.facts: dict[str, Any] = source.facts
-        self.folders = source.folders
 
     @cached_property
     def origin(self) -> Origin:

@@ -77,7 +77,7 @@ class Gate:
     def approve(self, state: ModelState) -> ModelState:
         if not self._run.args.validate_on:
             state.check()
-            return state.with_validation(None)
+            return state.with_records(validation=None)
         from spark_nb.spark.lifecycle.validation import validate
 
         store = self._run.store()

@@ -82,6 +82,14 @@ class TrainingMetadata:
             sources=[*records.values()],
         )
 
+    def with_batch_rows(self, facts: Mapping[str, Any]) -> "TrainingMetadata":
+        """If the size of just one batch is unknown, it has the rest of the rows that the model's `facts` count."""
+        unknown = [batch for batch in self.batches if batch not in self.batch_rows]
+        labelled = facts["rows_read"] - facts["rows_without_label"] - facts["rows_with_zero_weight"]
+        if len(unknown) != 1 or self.streams:
+            return self
+        return self.noting({unknown[0]: labelled - sum(self.batch_rows.values())})
+
     @classmethod
     def merged(cls, parts: Mapping[str, "TrainingMetadata"]) -> "TrainingMetadata":
         """Of models by name. The calibration is the first one's."""

@@ -40,8 +40,9 @@ class ModelState:
     def with_new_id(self) -> "ModelState":
         return self._keeping("pruned_stats", "classifier", model_id=new_id())
 
-    def with_validation(self, figures: dict[str, Any] | None) -> "ModelState":
-        return self._keeping("pruned_stats", "classifier", metadata=replace(self.metadata, validation=figures))
+    def with_records(self, **changes: Any) -> "ModelState":
+        """With changes to the parts of the metadata that no score depends on."""
+        return self._keeping("pruned_stats", "classifier", metadata=replace(self.metadata, **changes))
 
     def with_decision_rule(self, spec: Spec) -> "ModelState":
         """Under settings that differ only in how scores become a prediction."""

@@ -58,7 +58,7 @@ class ModelStore:
         limits = parse_limits(min=min, max=max, max_regression=max_regression)
         if validate_on is None and (limits or positive is not None):
             raise InputError("the quality gate has no rows to judge by; pass validate_on")
-        state: ModelState = model._current_state().with_validation(None)
+        state: ModelState = model._current_state().with_records(validation=None)
         carried = _decisions_lost(store, state) if carry_over else {}
         if carried.get("target_precision") and validate_on is None:
             raise InputError("the current version has a target precision; pass validate_on, or carry_over=False")

@@ -28,7 +28,7 @@ def validate(
     report = {"validation": figures} | ({"current_validation": before} if before else {})
     if breaches := [breach for limit in limits if (breach := limit.find_breach(figures, before))]:
         raise VersionRefused(", and ".join(breaches), report | {"breaches": breaches})
-    return state.with_validation(figures_to_store(figures)), report
+    return state.with_records(validation=figures_to_store(figures)), report
 
 
 def _with_fitted_threshold(state: ModelState, rows: DataFrame) -> ModelState:

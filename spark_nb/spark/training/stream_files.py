@@ -56,10 +56,12 @@ class StreamFiles:
                 return f"the model was trained on {source['location']}"
         if set(held) <= set(self.ids.values()):
             return None
+        witnesses = [metadata.streamed[end] for end in ("first", "last") if metadata.streamed]
+        if changed := [name for name in witnesses if name in self.ids and self.ids[name] not in held]:
+            return f"the model has learned from {changed[0]}, which gives other rows now"
         try:
             files, path = resolve(self._spark, path)
-            witnesses = [unquote(metadata.streamed[end]) for end in ("first", "last") if metadata.streamed]
-            for system, name in (resolve(self._spark, witness) for witness in witnesses):
+            for system, name in (resolve(self._spark, unquote(witness)) for witness in witnesses):
                 if not system.exists(name):
                     return f"the model has learned from {name}, which was since moved, compacted or deleted"
         except InputError:

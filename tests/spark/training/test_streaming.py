@@ -54,3 +54,17 @@ def test_a_new_checkpoint_on_rows_of_unknown_origin_must_be_vouched_for(stream, 
         stream([1], learn_into(tmp_path / "model"), "second", shuffled=True)
     stream([], learn_into(tmp_path / "model", new_rows_only=True), "second", shuffled=True)
     assert_learned(tmp_path / "model", 2)
+
+
+def test_compacted_files_are_recognised_or_refused(stream, tmp_path):
+    learner = learn_into(tmp_path / "model", NaiveBayes(**ESTIMATOR))
+    stream([0, 1], learner, "first", per_batch=9)
+    pq.write_table(pq.read_table(tmp_path / "in"), tmp_path / "in" / "compacted.parquet")
+    for number in (0, 1):
+        (tmp_path / "in" / f"{number}.parquet").unlink()
+    with pytest.raises(Exception, match="moved, compacted or deleted"):
+        stream([2], learner, "second", per_batch=9)
+    (tmp_path / "in" / "2.parquet").unlink()
+    stream([], learner, "third")
+    stream([2], learner, "third")
+    assert_learned(tmp_path / "model", 3)
