@@ -4,7 +4,10 @@ import json
 import subprocess
 import sys
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from pyarrow import orc
 
 from spark_nb.app import arguments, session
 from spark_nb.app.commands import COMMANDS
@@ -104,7 +107,7 @@ def test_overlap(written, read, expected):
 
 def test_a_missing_pyspark_gets_one_line(tmp_path):
     code = "import sys; sys.modules['pyspark'] = None; from spark_nb.app.cli import main; sys.exit(main())"
-    argv = ["train", "--input", TICKETS, "--text", "subject", "--model", tmp_path / "m"]
+    argv = ["train", "--input", TICKETS, "--text", "subject", "--label", "team", "--model", tmp_path / "m"]
     done = subprocess.run([sys.executable, "-c", code, *argv], capture_output=True, text=True)
     assert done.returncode == 2
     assert done.stderr.startswith("error: this command needs pyspark")
@@ -151,3 +154,27 @@ def test_secrets_are_hidden_and_the_rest_is_kept():
     secrets = Secrets(["--token-pattern=word", "hdfs://host:8020/a@b"])
     secrets.learn([("spark.hadoop.fs.s3a.access.key", "AKIA1234"), ("url", "jdbc:x://h/db?user=anna&password=p4ss!")])
     assert secrets.hide("AKIA1234 p4ss! anna word hdfs://host:8020/a@b") == "*** *** anna word hdfs://host:8020/a@b"
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv", "jsonl", "json", "orc"])
+def test_a_misspelt_column_is_found_before_spark_starts(nb, tmp_path, kind):
+    rows = [{"text": "a", "label": "b", "payload": {"subject": "c"}}]
+    (file := tmp_path / "in" / "day=1" / f"rows.{kind}").parent.mkdir(parents=True)
+    if kind in ("parquet", "orc"):
+        (pq if kind == "parquet" else orc).write_table(pa.Table.from_pylist(rows), str(file))
+    else:
+        file.write_text({"csv": "text,label\na,b", "jsonl": json.dumps(rows[0]), "json": json.dumps(rows)}[kind])
+    train = ["train", "--input", tmp_path / "in", "--model", tmp_path / "m", "--categorical", "day", "--text"]
+    assert "did you mean 'text'" in nb.refused(*train, "txet")
+    if kind != "csv":
+        assert "did you mean 'subject'" in nb.refused(*train, "payload.subjct")
+    with pytest.raises(pytest.fail.Exception, match="Spark was started"):
+        nb.run(*train, "TEXT")
+
+
+def test_a_column_that_only_a_later_file_has_is_no_fault(nb, tmp_path):
+    (tmp_path / "in").mkdir()
+    for name, column in (("a", "old"), ("b", "new")):
+        pq.write_table(pa.table({column: ["x"], "label": ["y"]}), tmp_path / "in" / f"{name}.parquet")
+    with pytest.raises(pytest.fail.Exception, match="Spark was started"):
+        nb.run("train", "--input", tmp_path / "in" / "*.parquet", "--model", tmp_path / "m", "--text", "new")

@@ -140,3 +140,13 @@ def test_a_bad_json_line_is_never_dropped(nb, tmp_path, line, message):
     assert message in nb.refused(
         "train", "--input", tmp_path / "in.jsonl", "--gaussian", "x", "--model", tmp_path / "m"
     )
+
+
+def test_what_spark_writes_by_default_reads_back(nb, spark, tmp_path):
+    texts = ["so sad :\\", "win prize", "open C:\\temp", 'say "a,b"\\', "two\nlines\\"]
+    rows = spark.createDataFrame([(text, "a") for text in texts], "text string, label string")
+    rows.coalesce(1).write.csv(str(tmp_path / "in"), header=True)
+    paths = ["--input", tmp_path / "in", "--model", tmp_path / "m", "--read-option", "escape=\\"]
+    nb.ok("train", *paths, "--derive", "words=upper(text)", "--text", "words")
+    nb.ok("score", *paths, "--output", tmp_path / "out")
+    assert pq.read_table(tmp_path / "out")["text"].to_pylist() == texts

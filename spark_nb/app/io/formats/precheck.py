@@ -12,16 +12,16 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from spark_nb.app.io.formats import CODECS, format_of, is_learned_from
-from spark_nb.app.io.formats.csv_options import CsvOptions
-from spark_nb.app.io.formats.csv_parser import CsvFile
+from spark_nb.app.io.formats import format_of, is_learned_from, open_bytes
+from spark_nb.app.io.formats.csv.options import CsvOptions
+from spark_nb.app.io.formats.csv.parser import CsvFile
 from spark_nb.app.io.paths import Location
 from spark_nb.app.run import Run
 from spark_nb.core.columns.schema import DERIVED, MENTIONED, locate_paths
 from spark_nb.errors import InputError
 
 _SECONDS = 1.0  # an input whose files take longer to look at is left to Spark
-_JSON_BYTES = 1 << 24
+_JSON_BYTES = 1 << 23
 # The fields of a struct, by name. None stands for a value in which any path may exist, such as a map.
 Fields = dict[str, Any]
 
@@ -92,12 +92,12 @@ def _arrow_fields(fields: Iterable[pa.Field]) -> Fields:
 
 
 def _json_fields(file: str) -> Fields | None:
-    with pa.input_stream(file, CODECS.get(file.rpartition(".")[2].lower())) as stream:
+    with open_bytes(file, file) as stream:
         data = stream.read(_JSON_BYTES)
     if len(data) == _JSON_BYTES:
         return None
     text, fields = data.decode("utf-8-sig").strip(), Fields()
-    for row in json.loads(text if text.startswith("[") else f"[{','.join(filter(str.strip, text.split(chr(10))))}]"):
+    for row in json.loads(text) if text.startswith("[") else map(json.loads, filter(str.strip, text.split("\n"))):
         if not isinstance(row, dict):
             return None
         _merge(fields, row)

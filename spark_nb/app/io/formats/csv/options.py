@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields
 from spark_nb.errors import InputError, nearest
 
 _SPARK_NAMES = {"delimiter": "sep", "charset": "encoding", "nullvalue": "null_value", "skiprows": "skip_rows"}
+_CHARACTERS = {"tab": "\t", "\\t": "\t", "space": " ", "none": ""}
 
 
 @dataclass(frozen=True)
@@ -23,26 +24,31 @@ class CsvOptions:
     skip_rows: str = "0"
     null_value: str = ""
     decimal: str = "."
+    thousands: str = ""
     ragged: str = "refuse"
 
     @classmethod
     def of(cls, options: Mapping[str, str], tabs: bool) -> "CsvOptions":
-        known, given = [field.name for field in fields(cls)], {"sep": "\t"} if tabs else {}
+        known, given = [field.name for field in fields(cls)], dict[str, str]()
         for key, value in options.items():
             name = _SPARK_NAMES.get(key.lower(), key.lower().replace("-", "_"))
             if name not in known:
                 raise InputError(
                     f"CSV has no read option {key!r}; {nearest(key, (k.replace('_', '-') for k in known))}"
                 )
+            if name in given:
+                raise InputError(f"the read option {name.replace('_', '-')} is given twice, in two spellings; keep one")
             given[name] = value.lower() if name in ("header", "ragged") else value
-        for name in {"sep", "quote"} & given.keys():
-            given[name] = {"tab": "\t", "\\t": "\t", "none": ""}.get(given[name].lower(), given[name])
-        return cls(**({"header": "false"} if "columns" in given else {}) | given)
+        for name in {"sep", "quote", "thousands"} & given.keys():
+            given[name] = _CHARACTERS.get(given[name].lower(), given[name])
+        implied = ({"sep": "\t"} if tabs else {}) | ({"header": "false"} if "columns" in given else {})
+        return cls(**implied | given)
 
     def __post_init__(self) -> None:
         valid = {name: len(getattr(self, name)) <= 1 for name in ("sep", "quote", "escape")}
         valid |= {"header": self.header in ("true", "false"), "skip_rows": self.skip_rows.isdecimal()}
         valid |= {"decimal": self.decimal in (".", ","), "ragged": self.ragged in ("refuse", "fill"), "encoding": False}
+        valid["thousands"] = self.thousands in ("", ",", ".", " ", "'") and self.thousands != self.decimal
         with suppress(LookupError):
             valid["encoding"] = bool(codecs.lookup(self.encoding))
         for name in (name for name, good in valid.items() if not good):
