@@ -29,10 +29,15 @@ class Secrets:
 
     def hide(self, text: str) -> str:
         text = _PASSWORD_IN_URI.sub(f"{_HIDDEN}@", text)
-        for value in sorted(self._values, key=len, reverse=True):
-            if len(value) >= _SHORTEST and value.lower() not in ("true", "false"):
-                text = text.replace(value, _HIDDEN)
+        for value in self.values:
+            text = text.replace(value, _HIDDEN)
         return text
+
+    @property
+    def values(self) -> list[str]:
+        """Those worth hiding, the longest first, as one may hold another."""
+        worth = (value for value in self._values if len(value) >= _SHORTEST and value.lower() not in ("true", "false"))
+        return sorted(worth, key=len, reverse=True)
 
 
 def check_uri(uri: str, option: str) -> None:

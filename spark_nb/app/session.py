@@ -1,10 +1,11 @@
-"""Starts Spark, quietly, under spark-submit or without it."""
+"""Starts and stops Spark, under spark-submit or without it."""
 
 import os
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,11 @@ from spark_nb.errors import InputError
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
+
+    from spark_nb.app.redaction import Secrets
+
+_OUT_OF_MEMORY = (52, 3)  # the exit statuses that Spark and -XX:+ExitOnOutOfMemoryError give it
+_KILLED = (-9, 137)
 
 
 def submitted() -> bool:
@@ -33,11 +39,14 @@ def check_installed() -> None:
 
 
 @contextmanager
-def session(name: str, master: str | None, conf: Mapping[str, str], catalog: bool) -> Iterator["SparkSession"]:
+def session(
+    name: str, master: str | None, conf: Mapping[str, str], catalog: bool, secrets: "Secrets | None" = None
+) -> Iterator["SparkSession"]:
     """The running session if there is one, or else a new one that ends with the context."""
     from pyspark.sql import SparkSession
 
     from spark_nb.spark import compat
+    from spark_nb.spark.compat import driver_jvm
 
     compat.silence_error_logs()
     if running := compat.running_session():
@@ -54,8 +63,8 @@ def session(name: str, master: str | None, conf: Mapping[str, str], catalog: boo
         if master.startswith("local"):
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
             os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    # A JVM that logs a failed task prints hundreds of lines. We print the cause ourselves, less any secret.
-    defaults = {"spark.log.level": "OFF", "spark.ui.showConsoleProgress": "false"}
+    # At a terminal, a failed task's hundreds of log lines would bury our own. A cluster's log is where they belong.
+    defaults = {"spark.log.level": "WARN" if submitted() else "OFF", "spark.ui.showConsoleProgress": "false"}
     if catalog:
         defaults["spark.sql.catalogImplementation"] = "hive"
     given = {**conf, **({"spark.master": master} if master else {})}
@@ -66,11 +75,44 @@ def session(name: str, master: str | None, conf: Mapping[str, str], catalog: boo
         if not submitted():
             settings.setdefault("spark.app.name", name)
         compat.set_log_level(settings["spark.log.level"])
+        if secrets:
+            secrets.learn(settings.items())
+            if not driver_jvm.mask_log(secrets.values) and secrets.values:
+                settings["spark.log.level"] = "OFF"
+                compat.set_log_level("OFF")
         spark = SparkSession.builder.config(map=dict(settings)).getOrCreate()
-    try:
+    with _stopping(spark):
         yield spark
+
+
+@contextmanager
+def _stopping(spark: "SparkSession") -> Iterator[None]:
+    """Stop the session at the end. If its JVM has died, every call fails with a network error that hides the cause."""
+    from spark_nb.spark.compat import driver_jvm
+    from spark_nb.spark.errors import OutOfMemory
+
+    driver_jvm.silence_gateway_errors()
+    try:
+        yield
+    except Exception as error:
+        status = None if isinstance(error, InputError) else driver_jvm.exit_status()
+        if status in _OUT_OF_MEMORY or "java.lang.OutOfMemoryError" in _describe_chain(error):
+            raise OutOfMemory() from None
+        if status in _KILLED:
+            raise OutOfMemory(
+                "Spark's JVM was killed, which is what a system does when it runs out of memory"
+            ) from None
+        raise
     finally:
-        spark.stop()
+        with suppress(Exception), warnings.catch_warnings(action="ignore"):
+            spark.stop()
+
+
+def _describe_chain(error: BaseException | None) -> str:
+    try:
+        return "" if error is None else f"{error}\n{_describe_chain(error.__context__)}"
+    except Exception:  # the text of a Java exception is fetched from the JVM
+        return ""
 
 
 @contextmanager

@@ -15,6 +15,18 @@ _UNREADABLE = re.compile(
     r"\[(?:FAILED_READ_FILE|CANNOT_READ_FILE_FOOTER|PARQUET_TYPE_\w+|CANNOT_MERGE_SCHEMAS)[^\]]*\] (.*)"
 )
 _BAD_VALUE = re.compile(r"\[(?:CAST_INVALID_INPUT|CAST_OVERFLOW|DIVIDE_BY_ZERO|CANNOT_PARSE_\w+)\] (.*)")
+_NOT_INSTALLED = re.compile(
+    r"^\s*(?:ModuleNotFound|Import)Error: (.*?\b(numba|llvmlite|numpy|scipy|pyarrow|pandas|spark_nb)\b.*)",
+    re.MULTILINE | re.IGNORECASE,
+)
+
+
+class OutOfMemory(InputError):
+    def __init__(self, what: str = "Spark's JVM ran out of memory") -> None:
+        super().__init__(
+            f"{what}; give it more, as with --conf spark.driver.memory=8g (under spark-submit, --driver-memory and "
+            "--executor-memory), or split the input's largest files"
+        )
 
 
 def first_line(text: object) -> str:
@@ -44,6 +56,12 @@ def input_errors() -> Iterator[None]:
         text = str(error)
         if found := _OURS.search(text):
             raise InputError(found[1]) from None
+        if "java.lang.OutOfMemoryError" in text:
+            raise OutOfMemory() from error
+        if found := _NOT_INSTALLED.search(text):
+            package = found[2].lower().replace("llvmlite", "numba")
+            fix = "pass its zip with --py-files" if package == "spark_nb" else f"run there: pip install {package}"
+            raise InputError(f"an executor's Python cannot import {package} ({first_line(found[1])}); {fix}") from None
         if found := _UNREADABLE.search(text):
             cause = ": ".join(map(first_line, [found[1], *re.findall(r"^Caused by: (?:\w+\.)*(.*)", text, re.M)[-1:]]))
             fix = "check the files, and --format"
@@ -53,5 +71,5 @@ def input_errors() -> Iterator[None]:
                 fix = "if the file is sound, pass --conf spark.sql.parquet.enableVectorizedReader=false"
             raise InputError(f"Spark cannot read the input ({cause}); {fix}") from error
         if found := _BAD_VALUE.search(text):
-            raise InputError(f"{first_line(found[1])}; correct the data or the filter") from error
+            raise InputError(f"{first_line(found[1])}; correct the data, or the SQL that reads it") from error
         raise
