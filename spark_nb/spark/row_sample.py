@@ -7,6 +7,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from spark_nb.core import derived
 from spark_nb.core.columns.schema import check_type
 from spark_nb.core.spec import Spec
 from spark_nb.errors import NoRows
@@ -16,12 +17,13 @@ from spark_nb.spark.schema import UNREADABLE, InputColumns, arrow_type, resolve
 _MOST_ROWS, _MOST_CELLS, _MOST_CHARACTERS = 20_000, 2_000_000, 1000
 
 
-def collect_sample(frame: DataFrame, label: str) -> tuple[pa.Table, str]:
+def collect_sample(frame: DataFrame, label: str, spec: Spec | None = None) -> tuple[pa.Table, str]:
     """The sample, and the label's name in it. The order of the rows has no say in which are taken."""
-    field = resolve(frame, [label])[0].field
+    field = resolve(frame, [label], spec)[0].field
     check_type(label, "label", arrow_type(field.dataType), field.dataType.simpleString(), Spec())
-    paths = {path.casefold(): path for path in [*_leaves(frame.schema.fields), field.name]}
-    fields = resolve(frame, paths.values())
+    computed = [definition.name for definition in derived.parse_definitions(spec.derive if spec else ()).values()]
+    paths = {path.casefold(): path for path in [*_leaves(frame.schema.fields), *computed, field.name]}
+    fields = resolve(frame, paths.values(), spec)
     inputs = InputColumns([one.field.name for one in fields], fields)
     narrow = inputs.select(frame)
     cut = (
