@@ -88,7 +88,7 @@ class Run(ExitStack):
     def start_spark(self) -> "SparkSession":
         if self._spark is None:
             args, catalog = self.args, any(path.startswith(TABLE) for _, path in self._paths)
-            starting = session.session(f"spark-nb {args.command}", args.master, args.conf, catalog)
+            starting = session.session(f"spark-nb {args.command}", args.master, args.conf, catalog, self._secrets)
             session.check_installed()
             if not session.submitted():
                 console.log("Starting Spark")

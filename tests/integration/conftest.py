@@ -1,14 +1,18 @@
 """Real services, each started here on loopback. `make test-integration` fetches them first."""
 
+import http.client
 import os
 import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 import urllib.request
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import pyspark
 import pytest
@@ -48,7 +52,7 @@ def started():
 
 @pytest.fixture(scope="session")
 def s3(fetched, started):
-    """The endpoint of a server that has the bucket `lake`."""
+    """The endpoint of a server that has the buckets `lake` and `guarded`."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     server = [fetched(".venv-s3/bin/moto_server"), "-H", "127.0.0.1", "-p", port]
@@ -56,10 +60,43 @@ def s3(fetched, started):
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     for _ in range(300):
         with suppress(OSError):
-            direct.open(urllib.request.Request(f"http://127.0.0.1:{port}/lake", method="PUT"))
+            for bucket in ("lake", "guarded"):
+                direct.open(urllib.request.Request(f"http://127.0.0.1:{port}/{bucket}", method="PUT"))
             return f"http://127.0.0.1:{port}"
         time.sleep(0.2)
     pytest.fail("the S3 server did not start")
+
+
+@pytest.fixture(scope="session")
+def guarded_s3(s3):
+    """A proxy that plays a policy for one prefix: it denies every key and listing outside `teams/ours*`."""
+
+    class Policy(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def forward(self):
+            url, body = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            key = unquote(url.path).removeprefix("/guarded").lstrip("/") or parse_qs(url.query).get("prefix", [""])[0]
+            status, headers, answer = 403, {}, b"<Error><Code>AccessDenied</Code></Error>"
+            if key.startswith("teams/ours") or url.query.startswith("delete"):
+                with closing(http.client.HTTPConnection(urlsplit(s3).netloc)) as server:
+                    server.request(
+                        self.command, self.path, body, {k: v for k, v in self.headers.items() if k != "Expect"}
+                    )
+                    response = server.getresponse()
+                    status, headers, answer = response.status, dict(response.getheaders()), response.read()
+            self.send_response_only(status)
+            for name, value in ({"Content-Length": len(answer)} | headers | {"Connection": "close"}).items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(b"" if self.command == "HEAD" else answer)
+
+        do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = forward
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Policy) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{proxy.server_port}"
+        proxy.shutdown()
 
 
 @pytest.fixture(scope="session")
@@ -75,7 +112,7 @@ def hdfs(fetched, started, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def spark_settings(fetched, s3, tmp_path_factory):
+def spark_settings(fetched, s3, guarded_s3, tmp_path_factory):
     folder = tmp_path_factory.mktemp("catalogs")
     return {
         "spark.driver.extraClassPath": f"{fetched(JARS / 'lake')}/*:{fetched(JARS / 's3')}/*",
@@ -89,6 +126,7 @@ def spark_settings(fetched, s3, tmp_path_factory):
         "spark.sql.catalog.ice.type": "hadoop",
         "spark.sql.catalog.ice.warehouse": str(folder / "iceberg"),
         "spark.hadoop.fs.s3a.endpoint": s3,
+        "spark.hadoop.fs.s3a.bucket.guarded.endpoint": guarded_s3,
         "spark.hadoop.fs.s3a.endpoint.region": "us-east-1",
         "spark.hadoop.fs.s3a.retry.limit": 1,
         "spark.hadoop.fs.s3a.path.style.access": True,

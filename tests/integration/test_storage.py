@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from spark_nb.core.ids import new_id
-from spark_nb.spark.hadoop_fs import resolve
+from spark_nb.spark.hadoop_fs import HadoopFiles, resolve
 from spark_nb.store import output_commit
 from spark_nb.store.versions import ConcurrentWriteError, Store
 from tests.helpers import TICKET_FLAGS, TICKET_SETTINGS, TICKETS, assert_same_stats, learn, random_table
@@ -29,8 +29,11 @@ def test_the_commands(nb, spark, root, spark_settings):
     store = Store(*resolve(spark, f"{root}/model"))
     version, expected = store.open(), learn(pq.read_table(TICKETS), **TICKET_SETTINGS)
     assert_same_stats(version.stats("statistics"), expected.stats, exactly=True)
-    for day in ("29", "30", "30"):
-        nb.ok("score", *shared, "--output", f"{root}/scores", "--partition", f"day=2026-01-{day}")
+    for days in ("30", "28..2026-01-30"):
+        nb.ok("score", *shared, "--output", f"{root}/scores", "--partition", f"day=2026-01-{days}")
+    assert "not from an earlier" in nb.refused(
+        "sample", *shared[2:], "--rows", "1", "--output", f"{root}/rows/day=2026-01-29", "--overwrite"
+    )
     found = spark.read.parquet(f"{root}/scores").selectExpr("count(*)", "count(DISTINCT id)", "max(model_id)")
     assert found.collect() == [(1000, 1000, version.entry.model_id)]
     assert store.files.names(f"{root}/scores") == ["day=2026-01-29", "day=2026-01-30"]
@@ -54,6 +57,71 @@ def test_of_writers_at_once_one_wins_and_the_others_are_told(spark, root):
     with ThreadPoolExecutor(4) as pool:
         winners = list(filter(None, pool.map(add, range(4))))
     assert winners == [store.open().state().model_id] == store.files.names(f"{root}/versions")
+
+
+def test_a_request_that_arrives_after_its_lock_expired_replaces_nothing(spark, monkeypatch):
+    files, entry = resolve(spark, f"s3a://lake/{new_id()}/entry")
+    create = HadoopFiles._create_conditionally
+
+    def overtaken(*args):
+        files.write(entry, b"faster")
+        return create(*args)
+
+    monkeypatch.setattr(HadoopFiles, "_create_conditionally", overtaken)
+    assert not files.create(entry, b"slow")
+    assert files.read(entry) == b"faster"
+
+
+def test_credentials_for_one_prefix_are_enough(nb, spark):
+    root = "s3a://guarded/teams/ours"
+    with pytest.raises(PermissionError):
+        resolve(spark, root)[0].exists("s3a://guarded/teams")
+    spark.read.parquet(str(TICKETS)).write.parquet(f"{root}-rows")
+    shared = ["--input", f"{root}-rows", "--model", f"{root}-model"]
+    nb.ok("train", *shared, *TICKET_FLAGS)
+    for rows in (20, 10):
+        nb.ok("score", *shared, "--where", f"id < {rows}", "--output", f"{root}-scores", "--overwrite")
+    assert spark.read.parquet(f"{root}-scores").count() == 10
+    assert "cannot be written" in nb.refused("evaluate", *shared, "--report", "s3a://guarded/teams/theirs/run.json")
+
+
+def test_tables_need_no_file_system_in_this_process(nb, spark, model, monkeypatch):
+    """As over Spark Connect, where only the server reaches the storage."""
+    root = f"s3a://lake/{new_id()}"
+    rows = spark.read.parquet(str(TICKETS))
+    rows.write.option("path", f"{root}/rows").saveAsTable("remote_rows")
+    scores = rows.selectExpr(
+        "id", "team predicted_label", "1d confidence", "map(team, 1d) probabilities", "'' model_id", "day"
+    )
+    scores.write.option("path", f"{root}/daily").partitionBy("day").saveAsTable("remote_daily")
+    scores.write.option("path", f"{root}/whole").saveAsTable("remote_whole")
+    monkeypatch.setattr("spark_nb.spark.compat.hadoop", lambda _: None)
+    score = [
+        "score",
+        "--input",
+        "table:remote_rows",
+        "--model",
+        model,
+        "--keep",
+        "id",
+        "day",
+        "--where",
+        "id % 100 = 0 AND day < '2026-01-30'",
+    ]
+    nb.ok(*score, "--output", "table:remote_whole", "--overwrite")
+    assert spark.table("remote_whole").count() == 5
+    nb.ok(
+        *score,
+        "--output",
+        "table:remote_daily",
+        "--partition",
+        "day=2026-01-29",
+        "--partition",
+        "day=2026-01-30",
+        "--allow-empty",
+    )
+    found = spark.sql("SELECT CAST(day AS string), count(*) FROM remote_daily GROUP BY 1").collect()
+    assert dict(found) == {"2026-01-29": 5, "2026-01-31": 500}
 
 
 class Dying:

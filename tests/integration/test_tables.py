@@ -1,13 +1,18 @@
 """Delta, Iceberg and Hive: train from a table, score a partition into another, rerun, and compare."""
 
+import re
+
 import pyarrow.parquet as pq
 import pytest
 from chispa import assert_df_equality
+from pyspark.errors import AnalysisException
 
 import spark_nb
+from spark_nb.app.io.catalog import describe, session_settings
 from tests.helpers import TICKET_FLAGS, TICKET_SETTINGS, TICKETS, assert_same_scores, fit
 
 TABLE = pq.read_table(TICKETS)
+SCORES = "id bigint, predicted_label string, confidence double, probabilities map<string, double>, model_id string"
 
 
 @pytest.mark.parametrize(
@@ -47,7 +52,7 @@ def test_a_catalog_table(nb, spark, tmp_path, kind, name, version):
     assert_df_equality(scores(), first, ignore_row_order=True)
     nb.ok(*score, "--partition", "day=2026-01-30", "--where", "id < 0", "--allow-empty")
     assert_df_equality(scores(), first.where("day = '2026-01-29'"), ignore_row_order=True)
-    assert "overlaps" in nb.refused(*score, "--output", f"table:{name}rows", "--partition", "day=2026-01-30")
+    assert "overlaps" in nb.refused(*score[:-1], f"table:{name}rows", "--partition", "day=2026-01-30")
 
 
 def test_a_delta_path_as_output(nb, spark, model, tmp_path):
@@ -66,3 +71,82 @@ def test_a_table_that_hive_made_as_output(nb, spark, model):
         nb.ok(*score, "day=2026-01-29", "--keep", "id")
     found = spark.sql("SELECT day, count(*), count(DISTINCT id) FROM made_by_hive WHERE confidence > 0 GROUP BY day")
     assert found.collect() == [("2026-01-29", 500, 500)]
+
+
+def counts_by_day(spark, table):
+    spark.catalog.refreshTable(table)
+    return dict(spark.sql(f"SELECT CAST(day AS string), count(*) FROM {table} GROUP BY 1").collect())
+
+
+def scoring(model, table):
+    return ["score", "--input", TICKETS, "--model", model, "--keep", "id", "day", "--output", f"table:{table}"]
+
+
+@pytest.mark.parametrize(
+    ("table", "layout", "commits"),
+    [
+        ("filled_delta", "USING delta PARTITIONED BY (day)", "DESCRIBE HISTORY {}"),
+        ("ice.db.filled", "USING iceberg PARTITIONED BY (day)", "SELECT * FROM {}.snapshots"),
+        ("ice.db.monthly", "USING iceberg PARTITIONED BY (months(day))", "SELECT * FROM {}.snapshots"),
+        ("filled_hive", "USING parquet PARTITIONED BY (day)", None),
+    ],
+)
+def test_a_backfill_replaces_exactly_its_slices(nb, spark, model, table, layout, commits):
+    spark.sql(f"CREATE TABLE {table} ({SCORES}, day date) {layout}")
+    nb.ok(*scoring(model, table), "--partition", "day=2026-01-29..2026-01-31")
+    before = commits and spark.sql(commits.format(table)).count()
+    some = "id % 2 = 0 AND day != '2026-01-31'"
+    report = nb.ok(*scoring(model, table), "--partition", "day=2026-01-29..2026-02-01", "--where", some)
+    assert report["slices_without_rows"] == ["day=2026-01-31", "day=2026-02-01"]
+    assert counts_by_day(spark, table) == {"2026-01-29": 250, "2026-01-30": 250, "2026-01-31": 500}
+    assert not commits or spark.sql(commits.format(table)).count() == before + 1
+
+
+@pytest.mark.parametrize("table", ["sales_delta USING delta", "ice.db.sales USING iceberg", "sales USING parquet"])
+def test_another_table_is_never_emptied(nb, spark, model, table):
+    spark.sql(f"CREATE TABLE {table} AS SELECT date'2026-01-29' AS day, 5 AS amount")
+    name = table.split()[0]
+    assert "not from an earlier" in nb.refused(
+        *scoring(model, name), "--where", "false", "--allow-empty", "--overwrite"
+    )
+    assert counts_by_day(spark, name) == {"2026-01-29": 1}
+
+
+def test_a_delta_overwrite_ignores_the_dynamic_mode(nb, spark, model):
+    spark.sql(f"CREATE TABLE dynamic ({SCORES}, day date) USING delta PARTITIONED BY (day)")
+    nb.ok(*scoring(model, "dynamic"))
+    with session_settings(spark, {"spark.sql.sources.partitionOverwriteMode": "dynamic"}):
+        nb.ok(*scoring(model, "dynamic"), "--overwrite", "--where", "day = '2026-01-30'")
+    assert counts_by_day(spark, "dynamic") == {"2026-01-30": 500}
+
+
+@pytest.mark.parametrize("storage", ["STORED AS PARQUET", "USING parquet PARTITIONED BY (day)"])
+def test_the_statistics_of_a_hive_table_follow_its_rows(nb, spark, model, storage):
+    name, partitioned = f"analysed_{len(storage)}", "PARTITIONED" in storage
+    one_slice = "PARTITION (day = '2026-01-29')" * partitioned
+    spark.sql(f"CREATE TABLE {name} ({SCORES}, day date) {storage}")
+    if partitioned:
+        spark.sql(f"INSERT INTO {name} {one_slice} VALUES (1, 'a', 1, NULL, 'm')")
+        spark.sql(f"ANALYZE TABLE {name} {one_slice} COMPUTE STATISTICS")
+    spark.sql(f"ANALYZE TABLE {name} COMPUTE STATISTICS")
+    nb.ok(*scoring(model, name), *["--partition", "day=2026-01-29"] * partitioned)
+    details = describe(spark, name, one_slice).details
+    assert details["Partition " * partitioned + "Statistics"].endswith(", 500 rows" if partitioned else ", 1500 rows")
+    assert not re.search(r"\b0 (rows|bytes)", describe(spark, name).details.get("Statistics", ""))
+
+
+def test_a_platform_that_refuses_the_cache_and_the_settings(nb, spark, model, monkeypatch):
+    def refuse(*_):
+        raise AnalysisException("[NOT_SUPPORTED_WITH_SERVERLESS]")
+
+    spark.sql(f"CREATE TABLE ice.db.serverless ({SCORES}, day date) USING iceberg")
+    with monkeypatch.context() as patch:
+        patch.setattr(type(spark.range(0)), "persist", refuse)
+        real_get = type(spark.conf).get
+        patch.setattr(
+            type(spark.conf), "get", lambda c, key, *a: (refuse if ".catalog." in key else real_get)(c, key, *a)
+        )
+        assert nb.ok(*scoring(model, "ice.db.serverless"))["rows_read"] == 1500
+        assert "makes iceberg tables" in nb.refused(*scoring(model, "ice.db.unknown"))
+    assert spark.table("ice.db.serverless").count() == 1500
+    assert not spark.catalog.tableExists("ice.db.unknown")

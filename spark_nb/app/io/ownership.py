@@ -17,7 +17,8 @@ from spark_nb.errors import InputError
 
 _PART_FILE = re.compile(r"part-\d{5,}-.*?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}).*")  # with its job's id
 _BOOKKEEPING = re.compile(
-    r"_SUCCESS|_(common_)?metadata|_(started|committed)_(vacuum)?\d+|\..*\.(crc|spark_nb)|\.[0-9a-f]{16}\.tmp|\.DS_Store"
+    r"_SUCCESS|_(common_)?metadata|_(started|committed)_(vacuum)?\d+|\..*\.crc|\.DS_Store"  # what other software leaves
+    r"|(\..*)?\.spark_nb|\.[0-9a-f]{16}\.tmp"  # our work folders and drafts
 )
 _HEADER_CHARACTERS, _ROW_CHARACTERS = 1 << 20, 1 << 26
 SCORE_COLUMNS = ("predicted_label", "confidence", "probabilities", "model_id")

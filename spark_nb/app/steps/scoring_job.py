@@ -53,7 +53,7 @@ class ScoringJob:
             **({"explanation": outputs.EXPLANATION} if args.explain else {}),
         }
         by = self.source.part.slice_number
-        scores = Scorer(model).column(frame, self._spec, added, args.explain, True, *([] if by is None else [by]))
+        scores = Scorer(model).column(frame, self._spec, added, args.explain, tallied=True, by=by)
         frame = frame.select("*", scores.alias(struct)).select(
             *(column.alias(name) for name, column in self._kept.items()),
             *(F.col(struct)[name].alias(args.prefix + name) for name in added),

@@ -73,8 +73,9 @@ def approve_first(scored: Scored) -> Iterator[tuple[DataFrame, list[int]]]:
     with ExitStack() as stack:
         with suppress(Exception):  # where the platform refuses to cache, the rows are scored a second time
             stack.callback(scored.frame.persist(StorageLevel.DISK_ONLY).unpersist)
-        tallies = scored.frame.select(scored.tally_column).dropna().collect()
-        yield scored.frame.drop(scored.tally_column), scored.approve(totals(row[0] for row in tallies))
+        # A filter for the rows that have a tally would be pushed below the UDF, which would then count only those.
+        blobs = scored.frame.select(F.collect_list(scored.tally_column)).collect()[0][0]
+        yield scored.frame.drop(scored.tally_column), scored.approve(totals(blobs))
 
 
 def check_types(ours: Sequence[StructField], theirs: Sequence[StructField], output: str, same_columns: bool) -> None:
