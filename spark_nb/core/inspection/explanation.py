@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spark_nb.core.arrays import Floats, Ints, offsets_of, positions_in_row, row_ids
-from spark_nb.core.model.classifier import Classifier, GroupModel
+from spark_nb.core import kernels
+from spark_nb.core.arrays import Floats, Ints, offsets_of, positions_in_row
+from spark_nb.core.model.classifier import Classifier
 from spark_nb.core.model.posterior import Posterior
 from spark_nb.core.stats import Tally
 
 PRIOR, REST = "(prior)", "(rest)"
+_MOST_TRACKED = 64
 
 
 def explain_rows(model: Classifier, table: pa.Table, tally: Tally, count: int) -> Iterator[Posterior]:
@@ -35,9 +37,9 @@ def _explanation(model: Classifier, cells: Sequence[list[Any]], posterior: Poste
     prior_alone = ~posterior.possible | (posterior.lengths == 0 if complement or model.calibration else False)
     prior = np.where(prior_alone, log_odds, prior)
 
-    found = [_leaders(part, own, first, second, count) for part, own in zip(model.groups, cells, strict=True)]
+    found = _contenders(model, cells, first, second, count)
     owner, values = (np.concatenate([one[index] for one in found]) for index in (0, 1))
-    best = _weightiest(owner, values * ~prior_alone[owner], count)
+    best = _weightiest(owner, np.where(prior_alone[owner], 0, values), count)
     owner, values = owner[best], values[best] * scale[owner[best]]
     rest = log_odds - prior - np.bincount(owner, values, len(rows))
 
@@ -55,26 +57,38 @@ def _explanation(model: Classifier, cells: Sequence[list[Any]], posterior: Poste
     return pa.ListArray.from_arrays(pa.array(ends + 2 * np.arange(len(ends)), pa.int32()), items)
 
 
-def _leaders(part: GroupModel, chunks: list[Any], first: Ints, second: Ints, count: int) -> tuple[Any, ...]:
-    """The weightiest features that one part has for each row: the row, contribution, column and name."""
-    start, found = 0, []
-    for cells in chunks:
-        here = slice(start, start + len(part.encoder.known_feature_count(cells)))
-        entries = part.table.contributions(part.encoder.distinct(cells), first[here], second[here])
-        owner = row_ids(entries.indptr)
-        best = _weightiest(owner, entries.values, count)
-        names = part.encoder.feature_names_in(cells, entries.features[best])
-        found.append((owner[best] + start, entries.values[best], *names))
-        start = here.stop
-    owners, values, columns, features = zip(*found, strict=True)
-    return np.concatenate(owners), np.concatenate(values), pa.concat_arrays(columns), pa.concat_arrays(features)
+def _contenders(
+    model: Classifier, cells: Sequence[list[Any]], first: Ints, second: Ints, count: int
+) -> list[tuple[Ints, Floats, pa.Array, pa.Array]]:
+    """The row, contribution, column and name of features among which are the `count` weightiest of each row.
+
+    Sorting and naming cost far more than a comparison, so each row's running top `count` weeds out the others first.
+    """
+    largest, found = np.zeros((len(first), count if count <= _MOST_TRACKED else 0)), []
+    for (encoder, table), chunks in zip(model.groups, cells, strict=True):
+        start = 0
+        for chunk in chunks:
+            for explained, size in encoder.explained_chunks(chunk):
+                rows = slice(start, start := start + size)
+                values, features, indptr = table.contributions(explained, first[rows], second[rows])
+                kept = np.arange(len(values))
+                if largest.size:
+                    inputs = indptr.astype(np.int64), np.ascontiguousarray(values, np.float64)
+                    kept = kept[: kernels.sparse.find_contenders(*inputs, largest[rows].ravel(), kept)]
+                owner = np.repeat(np.arange(rows.start, rows.stop), np.diff(np.searchsorted(kept, indptr)))
+                found.append((encoder, chunk, owner, values[kept], features[kept]))
+    bar, named = largest[:, 0] if largest.size else np.zeros(len(first)), []
+    for encoder, chunk, owner, values, features in found:
+        kept = np.flatnonzero(np.abs(values) >= bar[owner])
+        named.append((owner[kept], values[kept], *encoder.feature_names_in(chunk, features[kept])))
+    return named
 
 
 def _weightiest(owner: Ints, values: Floats, count: int) -> Ints:
-    """The places of each row's largest values other than 0, by row and then by falling size."""
+    """The indices of each row's largest values other than 0, by row and then by falling size."""
     with np.errstate(over="ignore"):
         size = np.abs(values).astype(np.float32)
     indices = np.flatnonzero(size > 0)
     keys = owner << 32 | 0x7FFFFFFF - size.view(np.int32)  # a float's bits sort as it does
-    order = indices[np.argsort(keys[indices])]
+    order = indices[np.argsort(keys[indices], kind="stable")]
     return order[positions_in_row(offsets_of(np.bincount(owner[order]))) < count]

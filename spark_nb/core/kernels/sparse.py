@@ -85,6 +85,25 @@ def scale_to_unit_length(indptr: Offsets, amounts: OutDoubles) -> None:
 
 
 @kernel
+def find_contenders(indptr: Offsets, values: Doubles, largest: OutDoubles, positions: OutOffsets) -> int:
+    """Lists the entries that may be among the largest of their row, by absolute value, and returns their number.
+
+    `largest` has the same number of places for each row, and holds the row's largest sizes so far in rising order.
+    """
+    count, places = 0, len(largest) // max(len(indptr) - 1, 1)
+    for row in range(len(indptr) - 1):
+        for at in range(indptr[row], indptr[row + 1]):
+            size, place = abs(values[unsigned(at)]), row * places
+            if size > largest[unsigned(place)]:
+                while place + 1 < (row + 1) * places and largest[place + 1] < size:
+                    largest[place] = largest[place + 1]
+                    place += 1
+                largest[place], positions[count] = size, at
+                count += 1
+    return count
+
+
+@kernel
 def count_class(
     rows: Offsets, indptr: Offsets, ids: Ids, amounts: Doubles, weights: Doubles,
     sums: OutDoubles, terms: OutIds, known: int, cells: OutDoubles, out_cells: OutDoubles,

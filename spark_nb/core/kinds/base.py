@@ -69,6 +69,10 @@ class Encoder(ABC):
         """The same cells with each feature at most once in a row, as an explanation lists them."""
         return cells
 
+    def explained_chunks(self, cells: Any) -> Iterator[tuple[Any, int]]:
+        """The cells as `Table.contributions` takes them, in chunks, each with its number of rows."""
+        yield self.distinct(cells), len(self.known_feature_count(cells))
+
     @abstractmethod
     def feature_names(self, features: Ints) -> tuple[pa.Array, pa.Array]:
         """The column and the name of each feature of `Table.contributions`, as large strings."""

@@ -8,13 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from spark_nb.core.arrays import Floats, Ints, offsets_of, ones, row_ids
+from spark_nb.core.columns.base import TermIds
 from spark_nb.core.columns.types import is_list, is_number
 from spark_nb.core.columns.vectors import VectorReader, dense_chunks, read_vectors
 from spark_nb.core.families import FAMILIES, gaussian
 from spark_nb.core.families.base import Context, SparseRows, Table
 from spark_nb.core.families.discrete import EncodedTerms, TermSampler
+from spark_nb.core.families.sparse_gaussian import SparseGaussianTable
 from spark_nb.core.kinds.base import Accumulator, Columns, Draw, Encoder, Labels
-from spark_nb.core.kinds.numeric import NumberEncoder
 from spark_nb.core.kinds.terms import TermEncoder, TermKind, in_term_order
 from spark_nb.core.setting_types import COLUMN
 from spark_nb.core.settings import Role, Setting
@@ -71,7 +72,8 @@ class GaussianVectorKind(VectorKind):
         return VectorMoments(context.group.columns[0])
 
     def build(self, statistic: Any, context: Context) -> tuple[Encoder, Table]:
-        return DenseEncoder(context, statistic.width), gaussian.table(statistic, context)
+        table = SparseGaussianTable(**vars(gaussian.table(statistic, context)))
+        return MeasurementEncoder(context, statistic.width), table  # type: ignore[return-value]
 
     def sampler(self, statistic: Moments, context: Context) -> Draw:
         return partial(_draw_measurements, gaussian.table(statistic, context))
@@ -114,17 +116,20 @@ class VectorMoments:
         return self._moments[0]
 
 
-class DenseEncoder(NumberEncoder):
+class MeasurementEncoder(Encoder):
     def __init__(self, context: Context, width: int) -> None:
         super().__init__(context)
         self.width = width
 
-    def encode(self, columns: Columns, tally: Tally) -> Iterator[Floats]:
+    def encode(self, columns: Columns, tally: Tally) -> Iterator[TermIds]:
         vectors, _ = read_vectors(columns[0], self.group.columns[0], self.width, tally)
-        return dense_chunks(vectors, self.width) if self.width else iter([np.empty((0, len(columns[0])))])
+        yield vectors if self.width else vectors.filter(np.zeros(len(vectors.ids), bool))
 
-    def encode_row(self, values: Any) -> None:
-        return None
+    def known_feature_count(self, cells: TermIds) -> Ints:
+        return self.width * cells.present - np.diff(offsets_of(np.isnan(cells.amounts))[cells.indptr])
+
+    def explained_chunks(self, cells: TermIds) -> Iterator[tuple[Floats, int]]:
+        return ((chunk, chunk.shape[1]) for chunk in dense_chunks(cells, self.width))
 
     def feature_names(self, features: Ints) -> tuple[pa.Array, pa.Array]:
         text = pa.large_string()
