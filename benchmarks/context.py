@@ -1,22 +1,19 @@
-"""Beside the race with MLlib: scikit-learn, the cost of explaining and of tuning, and the bytes that travel."""
+"""Beside the race with MLlib: the bytes that travel, awkward inputs, and the cost of explaining and of tuning."""
 
 import argparse
 import pickle
 from functools import partial
 from statistics import median
+from typing import Any
 
-import pyarrow.parquet as pq
-from pyspark.ml import Pipeline
+from pyspark.ml.classification import NaiveBayes as MLlibNaiveBayes
 from pyspark.ml.evaluation import MulticlassClassificationEvaluator
 from pyspark.ml.tuning import CrossValidator
 from pyspark.sql import DataFrame
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.naive_bayes import MultinomialNB
-from sklearn.pipeline import make_pipeline
 
 from benchmarks import data
-from benchmarks.harness import drain, machine, start_spark, timed
-from benchmarks.speed import hashing
+from benchmarks.harness import drain, hand_to_python, machine, start_spark, timed
+from benchmarks.workloads import TEXT, hashing, sparse_vectors
 from spark_nb import NaiveBayes
 from spark_nb.core.spec import MB, Spec
 from spark_nb.spark.training.aggregate import partial_blocks
@@ -33,8 +30,8 @@ def sizes(frame: DataFrame) -> None:
     print(f"non-zero counts: {model.stats.statistics['text:text'].matrix.nnz:,}")
 
 
-def explaining(frame: DataFrame) -> None:
-    model = NaiveBayes(textCols=["text"]).fit(frame)
+def explaining(frame: DataFrame, **columns: Any) -> None:
+    model = NaiveBayes(**columns or TEXT).fit(frame)
     pairs = [
         [timed(partial(drain, scored))[0] for scored in (model.transform(frame), model.explain(frame, 5))]
         for _ in range(4)
@@ -48,10 +45,7 @@ def explaining(frame: DataFrame) -> None:
 def tuning(frame: DataFrame) -> None:
     ours = NaiveBayes(textCols=["text"], tune=True)
     theirs = CrossValidator(
-        estimator=Pipeline(stages=hashing()),
-        estimatorParamMaps=[{}],
-        evaluator=MulticlassClassificationEvaluator(),
-        numFolds=3,
+        estimator=hashing(), estimatorParamMaps=[{}], evaluator=MulticlassClassificationEvaluator(), numFolds=3
     )
     theirs.fit(few := frame.sample(0.01, seed=0))
     ours.fit(few)
@@ -60,18 +54,37 @@ def tuning(frame: DataFrame) -> None:
         f"tune, {len(model.summary['leaderboard'])} candidates: {seconds:.1f} s; best {model.summary['leaderboard'][0]}"
     )
     print(f"MLlib's 3-fold CrossValidator, one candidate: {timed(lambda: theirs.fit(frame))[0]:.1f} s")
+    bigrams = hashing(bigrams=True).fit(few)
+    scoring = [
+        timed(partial(drain, one.transform(frame).select("prediction", "probability")))[0] for one in (model, bigrams)
+    ]
+    print("scoring with the tuned model: {:.1f} s; with MLlib's bigram pipeline: {:.1f} s".format(*scoring))
 
 
-def scikit_learn(frame: DataFrame) -> None:
-    table = pq.read_table(data.zipf())
-    texts, peer = table["text"].to_pylist(), make_pipeline(CountVectorizer(token_pattern=r"\w+"), MultinomialNB())
-    training_seconds = timed(lambda: peer.fit(texts, table["label"].to_numpy()))[0]
-    scoring_seconds = timed(lambda: peer.predict_proba(texts))[0]
-    print(f"scikit-learn, one core: train {training_seconds:.1f} s, score {scoring_seconds:.1f} s")
+def wide_explaining(frame: DataFrame) -> None:
+    frame = frame.sparkSession.read.parquet(data.gaussians(200_000, 200))
+    explaining(frame, gaussianCols=frame.columns[1:])
+
+
+def sparse_gaussians(frame: DataFrame) -> None:
+    frame = frame.sparkSession.read.parquet(sparse_vectors()).sample(0.05, seed=0)
+    estimators = NaiveBayes(modelType="gaussian"), MLlibNaiveBayes(modelType="gaussian")
+    ours, theirs = (timed(partial(estimator.fit, frame))[0] for estimator in estimators)
+    print(f"Gaussian on 20,000 sparse Vectors of size 2^18: {ours:.1f} s; MLlib: {theirs:.1f} s")
+
+
+def many_categories(frame: DataFrame) -> None:
+    frame = frame.sparkSession.read.parquet(data.many_categories())
+    times = [timed(partial(NaiveBayes(categoricalCols=frame.columns[1:]).fit, frame))[0] for _ in range(3)]
+    print(
+        f"5 categories of 300,000 values: {median(times):.1f} s; limit {timed(partial(hand_to_python, frame))[0]:.1f} s"
+    )
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (sizes, explaining, tuning, scikit_learn)}
+    parts = {
+        part.__name__: part for part in (sizes, explaining, wide_explaining, sparse_gaussians, many_categories, tuning)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", nargs="+", choices=parts, default=list(parts))
     chosen, spark = parser.parse_args().part, start_spark("8g")

@@ -95,6 +95,50 @@ def categories() -> str:
     return stored("categories", FILES, make)
 
 
+def transliterated(script: str) -> str:
+    """100 MB of imdb, with a letter of another script for each Latin one. The Thai has vowel marks, and few spaces."""
+    latin = "etaoinshrdlcumwfgypbvkjxqz"
+    letters = {"cyrillic": "етаоинсшрдлцумвфгыпбжкйхчз", "thai": "ีนาัิรสหกดลคุมวฟงยปบทขจซชพ"}[script]
+    mapping = str.maketrans(latin + latin.upper(), letters + letters.upper(), " " if script == "thai" else "")
+
+    def make(part: int) -> pa.Table:
+        table = pq.read_table(sorted(Path(repeated("imdb", size=10**8)).iterdir())[part])
+        texts = pa.array([text.translate(mapping) for text in table["text"].to_pylist()])
+        return table.set_column(1, "text", texts)[: int(len(table) * 10**8 / FILES / texts.nbytes)]
+
+    return stored(script, FILES, make)
+
+
+def zipf_classes(classes: int, rows: int) -> str:
+    return stored(f"zipf-{classes}", FILES, lambda part: zipf_table(part, rows // FILES, words(500_000), classes))
+
+
+def mixed() -> str:
+    """The Zipf text, beside 5 columns of categories and 5 of numbers."""
+
+    def make(part: int) -> pa.Table:
+        table, random = pq.read_table(sorted(Path(zipf()).iterdir())[part]), np.random.default_rng(part)
+        labels = table["label"].to_numpy().astype(int)
+        for column, size in enumerate([4, 8, 16, 30, 100]):
+            values = pa.array([f"value_{value}" for value in range(size)])
+            table = table.append_column(f"x{column}", values.take((random.geometric(0.3, len(table)) + labels) % size))
+            table = table.append_column(f"x{column + 5}", [random.normal(labels * 0.1, 1)])
+        return table
+
+    return stored("mixed", FILES, make)
+
+
+def many_categories() -> str:
+    """2 million rows: 5 string columns of 300,000 values each."""
+
+    def make(part: int) -> pa.Table:
+        random, values, rows = np.random.default_rng(part), words(300_000).cast(pa.string()), 500_000
+        columns = {f"x{i}": values.take(random.integers(0, len(values), rows)) for i in range(5)}
+        return pa.table({"label": random.integers(0, 5, rows).astype(float)} | columns)
+
+    return stored("many-categories", FILES, make)
+
+
 def gaussians(rows: int = 4_000_000, width: int = 10) -> str:
     def make(part: int) -> pa.Table:
         random = np.random.default_rng(part)

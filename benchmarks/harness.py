@@ -22,7 +22,18 @@ from spark_nb.app.java import use_suitable_java
 Result = TypeVar("Result")
 
 
+def pin_cores() -> None:
+    """Every process that starts from here on shares the same two cores."""
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+
+
+def restart_workers(spark: SparkSession, numba_cache: str = "") -> None:
+    """Spark keeps a pool of Python workers for each environment, so the next job starts new ones, and their daemon."""
+    spark.sparkContext.environment.update(BENCHMARK_RUN=str(time.time_ns()), NUMBA_CACHE_DIR=numba_cache)
+
+
 def start_spark(memory: str) -> SparkSession:
+    pin_cores()
     use_suitable_java()
     os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
     settings: dict[str, str | int | float | bool | None] = {

@@ -1,141 +1,168 @@
-"""Training and scoring against MLlib, in one warm Spark run on the same files.
+"""Training and scoring against MLlib and against release 0.1.0, on the same files and the same two cores.
 
-Each repeat trains and scores with every contender in turn. A ratio is the median of the repeats' ratios.
-Scoring uses the model just trained, so it includes the broadcast, and computes `prediction` and `probability`.
+Every contender has a JVM that is warm. Ours is timed twice: with Python workers that must first start, and with
+workers that are running. Scoring uses the model just trained, so it includes the broadcast.
 """
 
 import argparse
+import io
 import json
+import os
+import subprocess
+import sys
+import tarfile
+import tempfile
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any
 
-from pyspark.ml import Pipeline
-from pyspark.ml import feature as f
-from pyspark.ml.classification import NaiveBayes as MLlibNaiveBayes
 from pyspark.sql import DataFrame, SparkSession
 
 from benchmarks import data
-from benchmarks.harness import drain, hand_to_python, machine, print_header, print_row, start_spark, timed
+from benchmarks.harness import (
+    drain,
+    hand_to_python,
+    machine,
+    print_header,
+    print_row,
+    restart_workers,
+    start_spark,
+    timed,
+)  # fmt: skip
+from benchmarks.workloads import WORK, Work
 from spark_nb import NaiveBayes
+from spark_nb.app import cli
 
-COLUMNS = [f"x{i}" for i in range(10)]
 RESULTS = data.CACHE / "speed.json"
-Stages = Callable[[], list[Any]]
+RELEASE = "0151aa8"
+Times = tuple[float, float]  # to train, and to score
 
 
-class Work(NamedTuple):
-    title: str
-    path: Callable[[], str]
-    ours: dict[str, Any]
-    peers: dict[str, Stages]
+def run_estimator(make: Callable[[], Any], frame: DataFrame, stored: bool, prepare: Callable[[], None]) -> Times:
+    with tempfile.TemporaryDirectory() as folder:
+
+        def train() -> Any:
+            model = make().fit(frame)
+            if stored:
+                model.save(f"{folder}/model")
+            return model
+
+        def score() -> None:
+            if not stored:
+                return drain(model.transform(frame).select("prediction", "probability"))
+            scored = type(model).load(f"{folder}/model").transform(frame)
+            scored.select("label", "prediction", "probability").write.parquet(f"{folder}/scores")
+
+        prepare()
+        training, model = timed(train)
+        prepare()
+        return training, timed(score)[0]
 
 
-def hashing(pattern: str = r"\W+", bigrams: bool = False) -> list[Any]:
-    stages: list[Any] = [f.RegexTokenizer(inputCol="text", outputCol="words", pattern=pattern)]
-    if bigrams:
-        stages.append(f.NGram(inputCol="words", outputCol="pairs"))
-        stages.append(f.SQLTransformer(statement="SELECT *, concat(words, pairs) AS terms FROM __THIS__"))
-    return [*stages, f.HashingTF(inputCol="terms" if bigrams else "words", outputCol="features"), MLlibNaiveBayes()]
+def run_commands(work: Work, where: str, prepare: Callable[[], None]) -> Times:
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()), redirect_stderr(log := io.StringIO()):
+        shared, times = ["--input", work.path(), "--where", where, "--model", f"{folder}/model"], []
+        for argv in (["train", *work.flags], ["score", "--keep", "label", "--output", f"{folder}/scores"]):
+            prepare()
+            seconds, status = timed(partial(cli.main, [*argv, *shared]))
+            assert not status, log.getvalue()
+            times.append(seconds)
+        return times[0], times[1]
 
 
-def vectorizing() -> list[Any]:
-    return [
-        hashing()[0],
-        f.CountVectorizer(inputCol="words", outputCol="features", vocabSize=1 << 20),
-        MLlibNaiveBayes(),
-    ]
+def run_ours(spark: SparkSession, work: Work, mode: str) -> Times:
+    """`mode` is `warm-up`, `new` for workers that must start, `running`, or `compiling` for an empty Numba cache."""
+    with tempfile.TemporaryDirectory() as empty:
+
+        def prepare() -> None:
+            if mode in ("new", "compiling"):
+                restart_workers(spark, tempfile.mkdtemp(dir=empty) if mode == "compiling" else "")
+
+        where = "rand(0) < 0.1" if mode == "warm-up" else "true"
+        if work.flags:
+            return run_commands(work, where, prepare)
+        frame = spark.read.parquet(work.path()).where(where)
+        if mode == "running":  # scoring has just restarted them, and training also uses workers of another kind
+            NaiveBayes(**work.ours).fit(frame.limit(2000).repartition(2))
+        return run_estimator(partial(NaiveBayes, **work.ours), frame, False, prepare)
 
 
-def one_hot() -> list[Any]:
-    numbers, vectors = ([name + suffix for name in COLUMNS] for suffix in "nv")
-    return [
-        f.StringIndexer(inputCols=COLUMNS, outputCols=numbers),
-        f.OneHotEncoder(inputCols=numbers, outputCols=vectors, dropLast=False),
-        f.VectorAssembler(inputCols=vectors, outputCol="features"),
-        MLlibNaiveBayes(),
-    ]
+class Release:
+    """This module in another process, where `spark_nb` is the release's. It answers one request a line."""
+
+    def __init__(self) -> None:
+        root, folder = data.CACHE.parents[1], data.CACHE / RELEASE
+        archive = subprocess.check_output(["git", "archive", RELEASE, "spark_nb"], cwd=root)
+        tarfile.open(fileobj=io.BytesIO(archive)).extractall(folder, filter="data")
+        self._process = subprocess.Popen(
+            [sys.executable, "-m", "benchmarks.speed", "--serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL, text=True, cwd=folder, env=os.environ | {"PYTHONPATH": f"{folder}:{root}"},
+        )  # fmt: skip
+
+    def run(self, name: str, mode: str) -> Times:
+        assert self._process.stdin
+        assert self._process.stdout
+        print(name, mode, file=self._process.stdin, flush=True)
+        training, scoring = json.loads(self._process.stdout.readline())
+        return training, scoring
 
 
-def hashed_categories() -> list[Any]:
-    return [f.FeatureHasher(inputCols=COLUMNS, outputCol="features", numFeatures=1 << 14), MLlibNaiveBayes()]
-
-
-def assembled() -> list[Any]:
-    return [f.VectorAssembler(inputCols=COLUMNS, outputCol="features"), MLlibNaiveBayes(modelType="gaussian")]
-
-
-TEXT: dict[str, Any] = {"textCols": ["text"]}
-english = partial(data.repeated, "imdb", "20news")
-WORK = {
-    "zipf": Work("Zipf text", data.zipf, TEXT, {"HashingTF": hashing, "CountVectorizer": vectorizing}),
-    "english": Work("English", english, TEXT, {"HashingTF": hashing}),
-    "bigrams": Work("English, bigrams", english, TEXT | {"ngrams": 2}, {"HashingTF": partial(hashing, bigrams=True)}),
-    "short": Work("Short texts", partial(data.repeated, "sms_spam", size=10**8), TEXT, {"HashingTF": hashing}),
-    "chinese": Work(
-        "Chinese", partial(data.repeated, "waimai_10k", size=10**8), TEXT, {"HashingTF": partial(hashing, "")}
-    ),
-    "categories": Work(
-        "10 categories",
-        data.categories,
-        {"categoricalCols": COLUMNS},
-        {"OneHotEncoder": one_hot, "FeatureHasher": hashed_categories},
-    ),
-    "gaussian": Work("10 Gaussians", data.gaussians, {"gaussianCols": COLUMNS}, {"VectorAssembler": assembled}),
-}
-
-
-def train_and_score(estimator: Any, frame: DataFrame) -> tuple[float, float]:
-    training, model = timed(lambda: estimator.fit(frame))
-    return training, timed(lambda: drain(model.transform(frame).select("prediction", "probability")))[0]
-
-
-def measure(spark: SparkSession, work: Work, repeats: int) -> list[dict[str, Any]]:
-    frame = spark.read.parquet(work.path())
-    contenders: dict[str, Any] = {"ours": NaiveBayes(**work.ours)}
-    contenders |= {name: Pipeline(stages=stages()) for name, stages in work.peers.items()}
-    sample, few = frame.sample(0.05, seed=0), frame.sample(0.001, seed=0)
-    for estimator in contenders.values():  # warms up the JVM's compiler and the Python workers
-        train_and_score(estimator, sample)
-    limits, times = [], defaultdict(list)
+def measure(spark: SparkSession, release: Release, name: str, repeats: int) -> dict[str, Any]:
+    work, frame = WORK[name], spark.read.parquet(WORK[name].path())
+    contenders: dict[str, Callable[[], Times]] = {}
+    for mode in ("new", "running"):
+        contenders |= {mode: partial(run_ours, spark, work, mode), f"release {mode}": partial(release.run, name, mode)}
+    for peer, make in work.peers.items():
+        contenders[peer] = partial(run_estimator, make, frame, bool(work.flags), lambda: None)
+        run_estimator(make, frame.sample(0.05, seed=0), bool(work.flags), lambda: None)
+    run_ours(spark, work, "warm-up")
+    release.run(name, "warm-up")
+    if name == "zipf":
+        contenders["compiling"] = partial(run_ours, spark, work, "compiling")
+    hand_to_python(frame.sample(0.001))
+    limit, times = timed(partial(hand_to_python, frame))[0], defaultdict(list)
     for _ in range(repeats):
-        hand_to_python(few)
-        limits.append(timed(lambda: hand_to_python(frame))[0])
-        for name, estimator in contenders.items():
-            if name == "ours":  # Spark ends Python workers that idle for a minute, as they do during MLlib's turn
-                train_and_score(estimator, few)
-            times[name].append(train_and_score(estimator, frame))
-    rows = []
-    for peer in work.peers:
-        row: dict[str, Any] = {"work": work.title, "peer": peer, "limit": median(limits)}
-        for index, phase in enumerate(("train", "score")):
-            ours, theirs = ([pair[index] for pair in times[name]] for name in ("ours", peer))
-            ratio = median(slow / fast for slow, fast in zip(theirs, ours, strict=True))
-            row[phase] = {"ours": median(ours), "mllib": median(theirs), "ratio": ratio}
-        rows.append(row)
-    return rows
+        for contender, run in contenders.items():
+            times[contender].append(run())
+    medians = {contender: list(map(median, zip(*pairs, strict=True))) for contender, pairs in times.items()}
+    return {"work": work.title, "peers": list(work.peers), "limit": limit, "seconds": medians}
+
+
+def show(result: dict[str, Any]) -> None:
+    for index, phase in enumerate(("train", "score")):
+        seconds = {contender: pair[index] for contender, pair in result["seconds"].items()}
+        ours = seconds["new"], seconds["running"]
+
+        def ratios(new: float, running: float, ours: Times = ours) -> str:
+            return f"{new / ours[0]:.1f}× / {running / ours[1]:.1f}×"
+
+        peers = [f"{peer}: {seconds[peer]:.1f} s, {ratios(seconds[peer], seconds[peer])}" for peer in result["peers"]]
+        release = ratios(seconds["release new"], seconds["release running"])
+        print_row([result["work"], phase, "{:.1f} / {:.1f}".format(*ours), result["limit"], release, "; ".join(peers)])
+        if "compiling" in seconds:
+            print_row(["The same, with an empty Numba cache", phase, seconds["compiling"], "", "", ""])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", nargs="+", choices=WORK, default=list(WORK))
     parser.add_argument("--repeats", type=int, default=3)
-    args = parser.parse_args()
-    spark = start_spark("8g")
+    parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
+    args, spark = parser.parse_args(), start_spark("6g")
+    if args.serve:
+        for name, mode in map(str.split, sys.stdin):
+            print(json.dumps(run_ours(spark, WORK[name], mode)), flush=True)
+        return
     print(machine(spark))
-    print_header(
-        ["Work", "MLlib pipeline", "Train, s", "MLlib, s", "Ratio", "Score, s", "MLlib, s", "Ratio", "Limit, s"]
-    )
-    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else []
-    rows = {(row["work"], row["peer"]): row for row in results}  # a run of some work keeps the rest, for the chart
-    for name in args.work:
-        for row in measure(spark, WORK[name], args.repeats):
-            rows[row["work"], row["peer"]] = row
-            phases = [(p["ours"], p["mllib"], f"**{p['ratio']:.1f}×**") for p in (row["train"], row["score"])]
-            print_row([row["work"], row["peer"], *phases[0], *phases[1], row["limit"]])
-    RESULTS.write_text(json.dumps(list(rows.values()), indent=1))
+    print_header(["Work", "Phase", "New / running workers, s", "Limit, s", "Against 0.1.0", "Against MLlib"])
+    release, results = Release(), json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    for name in args.work:  # a run of some work keeps the other results, for the chart
+        results[name] = measure(spark, release, name, args.repeats)
+        show(results[name])
+        RESULTS.write_text(json.dumps(results, indent=1))
 
 
 if __name__ == "__main__":
