@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint conf/constraints.txt
 PINS := pyproject.toml conf/constraints.txt
 
-.PHONY: demo test test-integration test-compat services lint dist bench clean
+.PHONY: demo test test-integration test-compat services lint docs dist bench clean
 
 demo: .venv/.spark
 	$(BIN)/spark-nb train --config conf/train-tickets.toml
@@ -22,11 +22,11 @@ test-integration: .venv/.dev dist services
 # The three runs leave their models in one folder, and each scores those of the others.
 COMPAT_TESTS ?= tests/spark tests/app --ignore tests/app/test_report.py
 test-compat: export SPARK_NB_TEST_EXCHANGE = $(CURDIR)/.cache/exchange
-test-compat: .venv-spark35/.done .venv-spark4/.done
+test-compat: .venv-spark35/.done .venv-spark4/.done .venv-spark-client/.done
 	rm -rf $(SPARK_NB_TEST_EXCHANGE)
 	.venv-spark35/bin/python -m pytest $(COMPAT_TESTS)
 	.venv-spark4/bin/python -m pytest $(COMPAT_TESTS)
-	SPARK_NB_TEST_CONNECT=1 .venv-spark4/bin/python -m pytest $(COMPAT_TESTS) -m 'not classic'
+	SPARK_NB_TEST_CONNECT=.venv-spark4/bin/python .venv-spark-client/bin/python -m pytest $(COMPAT_TESTS) -m 'not classic'
 
 services: .cache/jars/.done .venv-airflow/.done .venv-s3/.done
 
@@ -36,6 +36,9 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/.dev
+	$(BIN)/python docs/generate_settings.py
+
 # The wheel is pure Python, so the same archive serves as the zip for --py-files.
 dist: .venv/.dev
 	rm -rf build dist
@@ -44,8 +47,8 @@ dist: .venv/.dev
 
 # One at a time, as they would disturb each other. bench-accuracy stands alone.
 bench:
-	for name in speed chart context update scale local; do $(MAKE) bench-$$name || exit; done
-bench-%: .venv/.dev
+	for name in speed chart context text_peers update scale local; do $(MAKE) bench-$$name || exit; done
+bench-%: .venv/.peers
 	$(BIN)/python -m benchmarks.$* $(ARGS)
 
 clean:
@@ -60,6 +63,10 @@ clean:
 
 .venv/.dev: .venv/.spark
 	$(PIP) --editable '.[spark,dev]'
+	touch $@
+
+.venv/.peers: .venv/.dev
+	$(PIP) --editable '.[spark,peers]'
 	touch $@
 
 # Airflow's Spark provider installs over pyspark's files, so it has an environment of its own. So has the S3 server.

@@ -96,7 +96,8 @@ class Release:
     def __init__(self) -> None:
         root, folder = data.CACHE.parents[1], data.CACHE / RELEASE
         archive = subprocess.check_output(["git", "archive", RELEASE, "spark_nb"], cwd=root)
-        tarfile.open(fileobj=io.BytesIO(archive)).extractall(folder, filter="data")
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(folder, filter="data")
         self._process = subprocess.Popen(
             [sys.executable, "-m", "benchmarks.speed", "--serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL, text=True, cwd=folder, env=os.environ | {"PYTHONPATH": f"{folder}:{root}"},

@@ -94,7 +94,8 @@ _by_character: dict[str, Callable[[], Any]] = {"HashingTF": partial(hashing, "")
 WORK = {
     "zipf": Work("Zipf text, 1.5 GB", partial(data.zipf, 5), TEXT, {"HashingTF": hashing}),
     "exact": Work(
-        "Zipf text, 290 MB", data.zipf, TEXT, {"CountVectorizer": vectorizing, "CountVectorizer, cached": CachedVectorizing}
+        "Zipf text, 290 MB", data.zipf, TEXT,
+        {"CountVectorizer": vectorizing, "CountVectorizer, cached": CachedVectorizing},
     ),
     "english": Work("English", _english, TEXT, {"HashingTF": hashing}),
     "bigrams": Work("English, bigrams", _english, TEXT | {"ngrams": 2}, {"HashingTF": partial(hashing, bigrams=True)}),

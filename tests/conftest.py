@@ -1,6 +1,9 @@
 import json
 import os
+import socket
+import subprocess
 import sys
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,7 +43,6 @@ def spark_settings():
 def spark(tmp_path_factory, spark_settings):
     from pyspark.sql import SparkSession
 
-    use_suitable_java()
     settings = {
         "spark.driver.memory": "2g",
         "spark.log.level": "OFF",
@@ -49,14 +51,39 @@ def spark(tmp_path_factory, spark_settings):
         "spark.ui.enabled": False,
         "spark.ui.showConsoleProgress": False,
     }
-    builder = SparkSession.builder.config(map=settings | spark_settings)
-    if os.environ.get("SPARK_NB_TEST_CONNECT"):
-        builder = builder.config("spark.connect.grpc.binding.address", "127.0.0.1").remote("local[2]")
-    else:
-        builder = builder.master("local[2]")
-    session = builder.getOrCreate()
-    yield session
-    session.stop()
+    with ExitStack() as stack:
+        if python := os.environ.get("SPARK_NB_TEST_CONNECT"):
+            builder = SparkSession.builder.remote(
+                stack.enter_context(connect_server(python, settings | spark_settings))
+            )
+        else:
+            use_suitable_java()
+            builder = SparkSession.builder.config(map=settings | spark_settings).master("local[2]")
+        session = builder.getOrCreate()
+        yield session
+        session.stop()
+
+
+@contextmanager
+def connect_server(python, settings):
+    """A server on loopback, run by another environment's Python, so that this one needs only the thin client."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    settings = settings | {
+        "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+        "spark.connect.grpc.binding.address": "127.0.0.1",
+        "spark.connect.grpc.binding.port": port,
+    }
+    code = (
+        "import sys; from pyspark.sql import SparkSession; "
+        f"SparkSession.builder.master('local[2]').config(map={settings!r}).getOrCreate(); "
+        "print('ready', flush=True); sys.stdin.read()"
+    )
+    python = sys.executable if python == "1" else os.path.abspath(python)
+    environment, pipe = os.environ | {"PYSPARK_PYTHON": python}, subprocess.PIPE
+    with subprocess.Popen([python, "-c", code], stdin=pipe, stdout=pipe, env=environment, text=True) as server:
+        assert "ready\n" in server.stdout
+        yield f"sc://127.0.0.1:{port}"
 
 
 class Outcome(NamedTuple):

@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from docs.generate_settings import reference
 from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -37,3 +38,7 @@ def test_the_links_lead_somewhere(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
+def test_the_reference_of_settings_is_current():
+    assert (ROOT / "docs" / "settings.md").read_text() == reference(), "run: make docs"
