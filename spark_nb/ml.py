@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from pyspark.ml import Estimator, Model
-from pyspark.ml.base import _FitMultipleIterator
 from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable, MLReadable, MLWritable
 from pyspark.sql import DataFrame, SparkSession
 
@@ -64,23 +63,25 @@ class NaiveBayes(Estimator["NaiveBayesModel"], NaiveBayesKeywords, DefaultParams
         estimator, lock = self.copy(), threading.Lock()
         counted: list[ModelState] = []
 
-        def fit(index: int) -> NaiveBayesModel:
+        def fit(index: int) -> tuple[int, NaiveBayesModel]:
             one = estimator.copy(paramMaps[index])
             spec = one._spec()
             with lock:
-                if alike := [known for known in counted if known.has_unpruned and counts_alike(known.spec, spec)]:
+                alike = [known for known in counted if known.has_unpruned and counts_alike(known.spec, spec)]
+                if alike and not spec.target_precision:
                     state = revise_state(alike[0], spec)
                 else:
                     counted.append(state := one._fit_state(dataset))
-            return one._model_of(state, dataset, fold=True)
+            return index, one._model_of(state, dataset, fold=True)
 
-        return _FitMultipleIterator(fit, len(paramMaps))
+        return map(fit, range(len(paramMaps)))  # unlike a generator, it can be advanced by several threads at once
 
     def classify(self, examples: DataFrame, requests: DataFrame) -> DataFrame:
         """The same as `fit(examples).transform(requests)`, but only what the requests need reaches the driver."""
         spec = self._spec()
-        if spec.tune or spec.calibrate:
-            raise InputError(f"classify cannot use {named('tune' if spec.tune else 'calibrate')}; use fit")
+        for name in ("tune", "calibrate", "target_precision"):
+            if getattr(spec, name):
+                raise InputError(f"classify cannot use {named(name)}, which needs held-out rows; use fit")
         with input_errors():
             scorer = Scorer(Classifier(spec, aggregate_for_requests(examples, requests, spec)))
         return with_outputs(requests, scorer, spec, self._output_names())
