@@ -5,11 +5,9 @@ from typing import Any, Self
 from pyspark.sql import DataFrame
 
 from spark_nb.core.model.classifier import Classifier
-from spark_nb.core.model.revise import revise_state
+from spark_nb.core.model.revise import revise_spec, revise_state
 from spark_nb.core.model.state import ModelState
-from spark_nb.core.settings import named
 from spark_nb.core.spec import Spec
-from spark_nb.errors import InputError
 from spark_nb.spark.estimator.params import NaiveBayesParams
 from spark_nb.spark.scoring.transform import label_slots
 from spark_nb.spark.scoring.udf import Scorer
@@ -61,15 +59,10 @@ class ModelBase(NaiveBayesParams):
 
     def _decision_spec(self) -> Spec:
         spec, fitted = self._spec(), self._state.spec
-        if (
-            spec.target_precision and spec.thresholds != fitted.thresholds
-        ):  # a threshold that is set replaces the target
-            self._set(targetPrecision=None)
-            return self._decision_spec()
-        if spec.target_precision not in (None, fitted.target_precision):
-            raise InputError(
-                f"{named('target_precision')} is fitted to held-out rows; set it on the estimator, and fit"
-            )
+        if spec.target_precision and spec != fitted:  # its threshold was fitted, and must not go stale
+            changes = {name: value for name, value in spec.to_dict().items() if value != getattr(fitted, name)}
+            spec = revise_spec(fitted, changes, has_rows=False)
+            self._set(targetPrecision=spec.target_precision)
         if isinstance(spec.thresholds, tuple) and len(spec.thresholds) == self._slots:
             last = int(self._scorer.classifier.classes.values[-1])
             return spec.replace(thresholds=spec.thresholds[: last + 1])

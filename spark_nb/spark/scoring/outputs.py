@@ -1,12 +1,11 @@
 """The columns that scoring can add: the Spark type of each, and how it comes from a posterior."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import types as T
-from pyspark.sql.pandas.types import from_arrow_type
 
 from spark_nb.core import stats
 from spark_nb.core.arrays import Floats
@@ -15,6 +14,8 @@ from spark_nb.core.model.posterior import FLOOR, Posterior, row_offsets
 from spark_nb.core.stats import Tally
 
 TALLY = "tally"
+_NUMBER_TYPES = T.ByteType(), T.ShortType(), T.IntegerType(), T.LongType(), T.FloatType(), T.DoubleType()
+_LABEL_TYPES = {dtype.simpleString(): dtype for dtype in (T.StringType(), T.BooleanType(), *_NUMBER_TYPES)}
 
 
 class Output(NamedTuple):
@@ -26,7 +27,7 @@ class Output(NamedTuple):
 
 def predicted_label(model: Classifier) -> Output:
     labels = model.classes.to_arrow()
-    return Output(from_arrow_type(labels.type), lambda posterior: posterior.take_predicted(labels))
+    return Output(_LABEL_TYPES[model.classes.type_name], lambda posterior: posterior.take_predicted(labels))
 
 
 def prediction(model: Classifier) -> Output:
@@ -37,7 +38,7 @@ def prediction(model: Classifier) -> Output:
 def likeliest(model: Classifier, count: int) -> Output:
     """A map from label to probability, for the likeliest `count` classes, or for all if that is 0."""
     labels = model.classes.to_arrow()
-    dtype = T.MapType(from_arrow_type(labels.type), T.DoubleType())
+    dtype = T.MapType(_LABEL_TYPES[model.classes.type_name], T.DoubleType())
     return Output(dtype, lambda posterior: posterior.probability_map(labels, count))
 
 
@@ -67,7 +68,3 @@ def for_pipelines(model: Classifier, slots: int = 0) -> dict[str, Output]:
 def tally_column_values(tally: Tally | None, rows: int) -> pa.Array:
     """A column whose last row holds the tally."""
     return pa.concat_arrays([pa.nulls(rows - 1, pa.binary()), pa.array([tally and stats.pack(tally)], pa.binary())])
-
-
-def total(tallies: Iterable[bytes]) -> Tally:
-    return Tally.merge(stats.unpack(bytes(block)) for block in tallies)

@@ -1,4 +1,4 @@
-"""The model as a function of Spark SQL. It scores against the same broadcast table as `transform`."""
+"""The model as a function of Spark SQL. It runs the same UDF, on the same broadcast table, as `transform`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,10 +11,9 @@ from pyspark.sql import types as T
 from spark_nb.core.columns.frames import columns_to_table
 from spark_nb.core.columns.schema import roles
 from spark_nb.core.spec import Spec
-from spark_nb.core.stats import Tally
 from spark_nb.errors import InputError
 from spark_nb.spark.scoring import outputs
-from spark_nb.spark.scoring.udf import Scorer
+from spark_nb.spark.scoring.udf import Scorer, score_batches
 
 
 def register_model(spark: SparkSession, name: str, scorer: Scorer, spec: Spec, top_k: int) -> None:
@@ -31,16 +30,16 @@ def register_model(spark: SparkSession, name: str, scorer: Scorer, spec: Spec, t
         "probabilities": outputs.likeliest(scorer.classifier, top_k),
     }
 
+    def read(batch: Sequence[Any]) -> pa.Table:
+        if len(batch) != len(columns):
+            raise InputError(f"{name} was given {len(batch)} arguments; call it as {name}({', '.join(columns)})")
+        for column, cells in zip(columns, batch, strict=True):
+            if column in spec.categorical and _may_be_rounded(cells):
+                raise InputError(f"this Spark rounds the large integers of {column!r}; pass string({column})")
+        return columns_to_table(batch, spec)
+
     def score(batches: Iterator[Sequence[Any]]) -> Iterator[pa.StructArray]:
-        model = fetch()
-        for batch in batches:
-            if len(batch) != len(columns):
-                raise InputError(f"{name} was given {len(batch)} arguments; call it as {name}({', '.join(columns)})")
-            for column, cells in zip(columns, batch, strict=True):
-                if column in model.spec.categorical and _may_be_rounded(cells):
-                    raise InputError(f"this Spark rounds the large integers of {column!r}; pass string({column})")
-            for posterior in model.posteriors(columns_to_table(batch, model.spec), Tally()):
-                yield pa.StructArray.from_arrays([field.compute(posterior) for field in fields.values()], list(fields))
+        return score_batches(fetch(), map(read, batches), fields)
 
     result = T.StructType([T.StructField(key, field.dtype) for key, field in fields.items()])
     register_function(spark, name, score, result)
