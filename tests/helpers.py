@@ -21,6 +21,7 @@ from spark_nb.core.model.calibration import Calibration
 from spark_nb.core.model.metadata import TrainingMetadata
 from spark_nb.core.model.state import ModelState
 from spark_nb.core.spec import Spec
+from spark_nb.core.stats.histogram import Histogram
 from spark_nb.local import LocalModel
 
 ROOT = Path(__file__).parents[1]
@@ -47,6 +48,10 @@ SETUPS = {
     "gaussian": {"gaussian": ["size", "count"], "variance": "sample"},
     "gaussian-vector": {"features": "vector", "model_type": "gaussian"},
     "poisson": {"poisson": ["count"]},
+    "histogram": {"histogram": ["size", "count"]},
+    "cross": {"cross": ["colour,size", "colour,count"]},
+    "cross-beside-its-columns": {"cross": ["colour,size"], "categorical": ["colour"], "histogram": ["size"]},
+    "interactions": {"interactions": ["colour,count"], "categorical": ["colour"], "poisson": ["count"]},
     "mixed": {"text": ["text"], "categorical": ["colour"], "gaussian": ["size"], "poisson": ["count"]},
 }
 
@@ -126,6 +131,13 @@ def assert_same_statistic(one, other, exactly=False):
         other = other.aligned(one.classes)
         for name in ("weight", "mean", "squares", "low", "high"):
             assert_allclose(getattr(one, name), getattr(other, name), rtol=1e-9, atol=1e-12)
+    elif isinstance(one, Histogram):
+        classes = sorted({*one.classes, *other.classes})
+        one, other = one.aligned(classes), other.aligned(classes)
+        for ours, theirs in zip(one.axes, other.axes, strict=True):
+            assert (list(ours.numbers), ours.shift, ours.texts) == (list(theirs.numbers), theirs.shift, theirs.texts)
+        assert np.array_equal(one.cells, other.cells)
+        assert_allclose(one.weights, other.weights, rtol=0 if exactly else 1e-9)
     else:
         assert sorted(map(str, one.to_arrow().to_pylist())) == sorted(map(str, other.to_arrow().to_pylist()))
 

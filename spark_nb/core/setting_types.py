@@ -1,5 +1,7 @@
 """The types that a setting can have. Each knows how to check a value, and how to read one from a command line."""
 
+import csv
+import io
 import json
 import math
 import re
@@ -26,6 +28,27 @@ def _names(value: Any) -> tuple[str, ...]:
     if not all(isinstance(item, str) for item in items):
         raise ValueError("a list of strings")
     return tuple(map(str, items))
+
+
+def split_pair(pair: str) -> tuple[str, ...]:
+    """The columns of `a,b`. As in CSV, a name that holds a comma stands in double quotes."""
+    return tuple(next(csv.reader([pair], skipinitialspace=True), ()))
+
+
+def join_pair(columns: Iterable[str]) -> str:
+    """The one spelling of a pair, whatever the order of its columns."""
+    line = io.StringIO()
+    quoting = csv.QUOTE_ALL if any(name.startswith(" ") for name in columns) else csv.QUOTE_MINIMAL
+    csv.writer(line, quoting=quoting).writerow(sorted(columns))
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _pairs(value: Any) -> tuple[str, ...]:
+    items = value if isinstance(value, Iterable) and not isinstance(value, str) else [()]
+    pairs = [split_pair(item) if isinstance(item, str) else _names(item) for item in items]
+    if not all(len({name.casefold() for name in pair}) == len(pair) == 2 and all(pair) for pair in pairs):
+        raise ValueError("a list of pairs of two different columns, such as 'country,device'")
+    return tuple(dict.fromkeys(map(join_pair, pairs)))
 
 
 def _non_negative(value: Any) -> float:
@@ -131,6 +154,7 @@ def choice(*choices: str) -> SettingType:
 
 COLUMN = SettingType(_name, "COL")
 COLUMNS = SettingType(_names, "COL", repeated=True)
+PAIRS = SettingType(_pairs, "COL,COL", repeated=True)
 WORDS = SettingType(_names, "WORD", repeated=True)
 NUMBER = SettingType(_non_negative, "NUMBER", float)
 PROBABILITY = SettingType(_probability, "P", float)

@@ -33,6 +33,9 @@ class Spec:
     text: tuple[str, ...]
     categorical: tuple[str, ...]
     gaussian: tuple[str, ...]
+    histogram: tuple[str, ...]
+    cross: tuple[str, ...]
+    interactions: tuple[str, ...]
     features: str | None
 
     label: str = _setting("label", "labelCol", types.COLUMN, Role.TARGET, "the column to predict")
@@ -154,9 +157,13 @@ class Spec:
         return bool(self.min_df or self.vocab_size)
 
     def _check_columns(self) -> None:
-        uses = Counter(name.casefold() for name in (self.label, self.weight, *self.feature_columns) if name)
+        alone = [name for group in self.groups if not getattr(group.kind, "pairs", False) for name in group.columns]
+        in_pairs = {name for group in self.groups if getattr(group.kind, "pairs", False) for name in group.columns}
+        uses = Counter(name.casefold() for name in (self.label, self.weight, *alone, *in_pairs - {*alone}) if name)
         if repeated := [name for name, count in uses.items() if count > 1]:
-            raise InputError(f"column {repeated[0]!r} is named twice; give each column one role")
+            raise InputError(f"column {repeated[0]!r} is named twice; give each column one role, and one spelling")
+        if unfit := sorted(in_pairs & {*self.text, self.features}):
+            raise InputError(f"{named('cross')} takes categories and numbers, and {unfit[0]!r} is neither; drop its pair")
 
     def _check_families(self) -> None:
         kind = f"{named('model_type')} {self.model_type}"

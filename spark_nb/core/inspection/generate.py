@@ -5,6 +5,7 @@ import pyarrow as pa
 
 from spark_nb.core.model.classifier import contexts
 from spark_nb.core.model.state import ModelState
+from spark_nb.core.settings import Role
 
 _CELLS_AT_ONCE = 1 << 21
 
@@ -18,6 +19,8 @@ class RowGenerator:
         self._samplers, cells = [], 0.0
         for statistic, context in contexts(state.spec, state.pruned_stats):
             group = context.group
+            if group.kind.setting.role is not Role.FEATURES:  # the pairs that tuning found are no distribution
+                continue
             cells += group.kind.cells_per_row(statistic, group)
             self._samplers.append((group.columns, group.kind.sampler(statistic, context)))
         self.rows_at_once = int(np.clip(_CELLS_AT_ONCE / max(cells, 1), 1, 10_000))
@@ -27,5 +30,7 @@ class RowGenerator:
         classes = random.choice(len(self._prior), rows, p=self._prior / self._prior.sum())
         columns = {self._label: self._labels.take(classes)}
         for names, draw in self._samplers:
-            columns.update(zip(names, draw(classes, random), strict=True))
+            # Pairs come first, and so a crossed column keeps the value that was drawn along with its partner's.
+            for name, values in zip(names, draw(classes, random), strict=True):
+                columns.setdefault(name, values)
         return pa.RecordBatch.from_pydict(columns)

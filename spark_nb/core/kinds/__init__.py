@@ -2,12 +2,17 @@
 
 from spark_nb.core.kinds.base import register
 from spark_nb.core.kinds.categorical import CategoricalKind
+from spark_nb.core.kinds.histogram import CrossKind, HistogramKind, InteractionKind
 from spark_nb.core.kinds.numeric import GAUSSIAN, POISSON
 from spark_nb.core.kinds.text import TextKind
 from spark_nb.core.kinds.vector import VectorKind
 
+# Pairs come first, so that a column which is also in a later group takes its role from that.
+register(CrossKind())
+register(InteractionKind())
 register(TextKind())
 register(CategoricalKind())
 register(VectorKind())
 register(GAUSSIAN)
 register(POISSON)
+register(HistogramKind())

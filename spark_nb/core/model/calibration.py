@@ -1,28 +1,38 @@
-"""Probabilities that can be trusted: score / (T · length^g) + an offset for each class, fitted on held-out rows."""
+"""The few numbers that are fitted on held-out rows, and that a model stores beside its statistics.
+
+A row's score is (log prior + Σ weight · component) / (T · length^g) + an offset for each class. Plain Naive Bayes has one
+component for each group, with weight 1, and fits T and g. A weighted model fits the weights, and leaves T at 1 and g at 0.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from spark_nb.core.arrays import Floats, Ints
+from spark_nb.core.arrays import Floats
 from spark_nb.core.ids import now
-
-_NOISE = 1e-4  # the share of labels taken to be random, so that a few absurd scores cannot decide the fit
-_LOWEST = -1e12  # stands for log 0
-_LOG_T_SPREAD, _POWER_SPREAD, _OFFSET_SPREAD = 3.0, 0.5, 1.0  # Gaussian priors, which matter only for few rows
 
 
 @dataclass(frozen=True)
 class Calibration:
-    temperature: float
-    length_power: float
-    offsets: dict[str, float]  # by label. A class that came with a later update has none
-    held_out_rows: int
+    temperature: float = 1.0
+    length_power: float = 0.0
+    offsets: dict[str, float] = field(default_factory=dict)  # by label. A class that came with a later update has none
+    held_out_rows: int = 0
     fitted: str = field(default_factory=now)
     updates_since: int = 0
+    weights: dict[str, dict[str, float]] = field(default_factory=dict)  # by the group's key and the component's name
+    tables: str = ""  # which tables a fit gives weights to; see `weighting`. Empty if the model was only calibrated
+    metric: str = "accuracy"  # what a fit must not harm
+    class_rows: dict[str, float] = field(default_factory=dict)  # what the model held at the fit, decayed since
+    note: str = ""  # what the last training, update or merge left out, refitted or dropped, and why
+
+    @property
+    def applied(self) -> bool:
+        """False if no fit beat the plain model, whose scores then stay as they are."""
+        return bool(self.weights or self.offsets or self.length_power or self.temperature != 1)
 
     def scale(self, lengths: Floats) -> Floats:
         return np.maximum(lengths, 1) ** -self.length_power / self.temperature
@@ -30,58 +40,15 @@ class Calibration:
     def offsets_of(self, classes: Sequence[str]) -> Floats:
         return np.array([self.offsets.get(label, 0.0) for label in classes])
 
+    def weights_of(self, key: str, components: Sequence[str]) -> Floats:
+        return np.array([self.weights.get(key, {}).get(name, 0.0) for name in components])
+
     @property
     def facts(self) -> dict[str, Any]:
-        days = (datetime.now(UTC) - datetime.fromisoformat(self.fitted)).total_seconds() / 86400
-        return {name: value for name, value in vars(self).items() if name != "offsets"} | {"age_days": round(days, 1)}
-
-
-class OutOfFoldScores(NamedTuple):
-    """Rows as a model that never saw them scores them."""
-
-    scores: Floats  # rows × classes
-    lengths: Floats
-    truth: Ints
-    weights: Floats
-
-    def take(self, rows: Any) -> "OutOfFoldScores":
-        return OutOfFoldScores(self.scores[rows], self.lengths[rows], self.truth[rows], self.weights[rows])
-
-    def under(self, calibration: Calibration, classes: Sequence[str]) -> "OutOfFoldScores":
-        scores = self.scores * calibration.scale(self.lengths)[:, None] + calibration.offsets_of(classes)
-        return self._replace(scores=np.where(self.lengths[:, None] > 0, scores, self.scores))
-
-
-def fit_calibration(held: OutOfFoldScores, classes: Sequence[str], with_offsets: bool) -> Calibration:
-    """Minimises the log loss. Without offsets, the predicted class never changes."""
-    from scipy.optimize import minimize
-
-    count = len(held.truth)
-    held = held.take((held.lengths > 0) & np.isfinite(held.scores[np.arange(count), held.truth]))
-    if not len(held.truth):
-        return Calibration(1.0, 0.0, {}, count)
-    relative = np.maximum(held.scores - held.scores.max(axis=1, keepdims=True), _LOWEST)
-    rows, weights = np.arange(len(relative)), held.weights / held.weights.mean()
-    typical = np.average(np.log(held.lengths), weights=weights)
-    log_length = np.log(held.lengths) - typical  # centred, so that T and g do not pull against each other
-    spreads = np.array([_LOG_T_SPREAD, _POWER_SPREAD, *[_OFFSET_SPREAD] * (len(classes) * with_offsets)])
-
-    def loss(x: Floats) -> tuple[float, Floats]:
-        scaled = relative * np.exp(-x[0] - x[1] * log_length)[:, None]
-        p = np.exp(scaled + x[2:] if with_offsets else scaled)
-        p /= p.sum(axis=1, keepdims=True)
-        right = (1 - _NOISE) * p[rows, held.truth]
-        noisy = right + _NOISE / len(classes)
-        p[rows, held.truth] -= 1
-        p *= (weights * right / noisy)[:, None]  # now the loss's derivative by each score
-        by_scale = -np.einsum("rk,rk->r", p, scaled)
-        slope = np.array([by_scale.sum(), by_scale @ log_length, *(p.sum(axis=0) if with_offsets else ())])
-        value = ((x / spreads) ** 2).sum() / 2 - weights @ np.log(noisy)
-        return value / len(rows), (slope + x / spreads**2) / len(rows)
-
-    starts = (np.pad([log_t], (0, len(spreads) - 1)) for log_t in (-3.0, -1.0, 1.0, 3.0, 5.0))
-    bounds = [(-8, 16), (-1, 2), *[(-20, 20)] * (len(spreads) - 2)]
-    start = min(starts, key=lambda x: loss(x)[0])
-    x = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 100}).x
-    offsets = dict(zip(classes, x[2:].tolist(), strict=False))
-    return Calibration(float(np.exp(x[0] - x[1] * typical)), float(x[1]), offsets, count)
+        days = round((datetime.now(UTC) - datetime.fromisoformat(self.fitted)).total_seconds() / 86400, 1)
+        count = sum(map(len, self.weights.values()))
+        what = f"{count} weights fitted" if count else "Calibrated" if self.applied else "Not applied. Last tried"
+        age = f"{days:g} days and {self.updates_since} updates ago"
+        shown = ("temperature", "length_power", "held_out_rows", "fitted", "updates_since", "applied", "note")
+        summary = f"{what} on {self.held_out_rows:,} held-out rows, {age}. {self.note}".strip()
+        return {name: getattr(self, name) for name in shown} | {"age_days": days, "weights": count, "summary": summary}

@@ -19,6 +19,7 @@ from spark_nb.core.model.posterior import Posterior
 from spark_nb.core.settings import SETTINGS, Role, named, settings_with
 from spark_nb.core.spec import MB, Spec
 from spark_nb.core.stats import Tally
+from spark_nb.core.weighting import components_of
 from spark_nb.errors import InputError, NoRows
 
 _SCORES_AT_ONCE = 1 << 19  # rows × classes
@@ -38,9 +39,7 @@ class Classifier:
         check_table_size(summary.table_bytes, spec)
         self.spec, self.classes, self.calibration = spec, summary.classes, calibration
         self.class_weights: Floats = summary.statistics[CLASSES].aligned(self.classes.texts).class_weights
-        self.groups = [
-            GroupModel(*context.group.kind.build(statistic, context)) for statistic, context in contexts(spec, summary)
-        ]
+        self.groups = [_group_model(statistic, context, calibration) for statistic, context in contexts(spec, summary)]
         self._set_decision()
 
     def same_table_as(self, spec: Spec) -> bool:
@@ -113,6 +112,13 @@ class Classifier:
             self.joint_prior = np.log(trained / trained.sum())
             self.shift = self.calibration.offsets_of(self.classes.texts) + self.log_prior - self.joint_prior
         self.rule = DecisionRule.of(self.spec, self.classes)
+
+
+def _group_model(statistic: Any, context: Context, calibration: Calibration | None) -> GroupModel:
+    if not (calibration and calibration.weights):
+        return GroupModel(*context.group.kind.build(statistic, context))
+    components = components_of(statistic, context, calibration.tables)
+    return GroupModel(*components.weighted(calibration.weights_of(context.group.key, components.names)))
 
 
 def contexts(spec: Spec, summary: SufficientStats) -> Iterator[tuple[Any, Context]]:

@@ -1,0 +1,83 @@
+"""A column as an axis of a histogram: its distinct numbers and categories, and each row's key among them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_nb.core.arrays import Floats, Ints
+from spark_nb.core.columns.categories import categories
+from spark_nb.core.columns.numbers import doubles
+from spark_nb.core.columns.types import is_number, is_string
+from spark_nb.core.stats.histogram import Axis, find_texts, truncate
+from spark_nb.core.text.canonical import canonicalize
+
+_NUMBER = r"^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d\d?)?$"  # 007 is a code, and no number
+
+
+def read_axis(column: pa.Array, categorical: bool, shift: int = 0) -> tuple[Axis, Ints]:
+    """The keys are -1 for missing cells. A text that spells a number is that number, unless `categorical`."""
+    if _holds_numbers(column, categorical):
+        values = doubles(column)
+        encoded = pa.array(truncate(values, shift), mask=~np.isfinite(values)).dictionary_encode()
+        return Axis(encoded.dictionary.to_numpy(), shift), encoded.indices.fill_null(-1).to_numpy()
+    texts, codes, _ = categories(column)
+    texts = canonicalize(texts).cast(pa.large_string())
+    numeric = np.zeros(len(texts), bool)
+    if is_string(column.type) and not categorical:
+        numeric = pc.match_substring_regex(texts, _NUMBER).to_numpy(zero_copy_only=False)
+    numbers = np.nan_to_num(doubles(texts.filter(numeric)))
+    keys = np.where(numeric, numeric.cumsum(), len(numbers) + (~numeric).cumsum()) - 1
+    return Axis(numbers, shift, texts.filter(~numeric)), np.append(keys, -1).take(codes)
+
+
+class AxisIndex:
+    """Finds the key of a trained axis for any value. A number that training did not see gets the nearest key."""
+
+    def __init__(self, axis: Axis, categorical: bool) -> None:
+        self.axis, self._categorical = axis, categorical
+        lows, highs = axis.ranges()
+        self.edges: Floats = np.maximum(highs[:-1] / 2 + lows[1:] / 2, np.nextafter(highs[:-1], np.inf))
+
+    def find(self, column: pa.Array) -> tuple[Ints, int]:
+        """Each row's key, or -1 if its cell is missing or an unseen category; and how many are missing."""
+        if _holds_numbers(column, self._categorical):
+            values = doubles(column)
+            return self._of_numbers(values), np.count_nonzero(~np.isfinite(values))
+        own, keys = read_axis(column, self._categorical)
+        texts = find_texts(own.texts, self.axis.texts)
+        texts = np.where(texts < 0, -1, texts + len(self.axis.numbers))
+        return np.concatenate([self._of_numbers(own.numbers), texts, [-1]]).take(keys), np.count_nonzero(keys < 0)
+
+    def find_one(self, value: object) -> int | None:
+        """The key of one Python value, or None if it takes the conversions of `find`."""
+        if value is None:
+            return -1
+        if type(value) is str:
+            index = self.axis.texts.index(value).as_py()
+            return index + len(self.axis.numbers) if index >= 0 else None
+        if self._categorical or type(value) not in (int, float) or not -(2**53) <= value <= 2**53:  # type: ignore[operator]
+            return None
+        return int(self.edges.searchsorted(value, "right")) if len(self.axis.numbers) else -1  # type: ignore[call-overload]
+
+    def bin_names(self, bins: Ints, wanted: Ints) -> Sequence[str]:
+        """The value or the range of each wanted bin. `bins` gives each key's."""
+        count = len(self.axis.numbers)
+        edges = np.concatenate([[-np.inf], self.edges, [np.inf]])
+        firsts, ends = np.searchsorted(bins, wanted), np.searchsorted(bins, wanted, "right")
+        return [
+            self.axis.texts[first - count].as_py() if first >= count else _range_name(edges[first], edges[end])
+            for first, end in zip(firsts.tolist(), ends.tolist(), strict=True)
+        ]
+
+    def _of_numbers(self, values: Floats) -> Ints:
+        return np.where(np.isfinite(values) & bool(len(self.axis.numbers)), self.edges.searchsorted(values, "right"), -1)
+
+
+def _holds_numbers(column: pa.Array, categorical: bool) -> bool:
+    return not categorical and is_number(column.type) and not pa.types.is_boolean(column.type)
+
+
+def _range_name(low: float, high: float) -> str:
+    return f"[{low + 0:.15g}, {high + 0:.15g})".replace("[-inf", "(-inf")

@@ -1,0 +1,159 @@
+"""P(bin | class) = (n + α) / (the class's non-missing rows + α·B), over B quantile bins, or B cells of a pair.
+
+The bins are derived from the histogram's keys, so they move as the model learns. Where a crossed column is also scored
+elsewhere, its marginal is divided out of the pair: P(a, b) / P(a) is the chain rule, and `a` counts once.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_matrix, vstack
+
+from spark_nb.core.arrays import Floats, Ints
+from spark_nb.core.families.base import SparseRows
+from spark_nb.core.families.log_table import SparseLogTable
+from spark_nb.core.stats.counts import by_class, with_values
+from spark_nb.core.stats.histogram import Histogram
+
+_MOST_BINS = {1: 128, 2: 32}  # by the number of axes
+_DIRECT_LOOKUP = 1 << 16  # cells, up to which a grid lists them all
+
+
+def quantile_bins(histogram: Histogram, axis: int, count: int, tails: bool = False) -> Ints:
+    """The bin of each key of one axis. A text is a bin of its own, and so is each of few numbers.
+
+    With `tails`, the quantiles of the keys cut too. They divide what lies beside a value that most rows have.
+    """
+    numbers, texts = len(histogram.axes[axis].numbers), len(histogram.axes[axis].texts)
+    starts = np.ones(numbers + texts, bool)
+    if numbers > count:
+        running = histogram.marginal(axis)[:numbers].cumsum()
+        # A cut goes to the nearer end of the key that it falls in. Rounding hides the order of summing.
+        middles = np.round((running + np.append(0, running[:-1])) / 2 / (running[-1] or 1), 9)
+        shares = np.arange(1, count) / count
+        starts[1:numbers] = False
+        starts[np.clip(np.searchsorted(middles, shares), 1, numbers - 1)] = True
+        if tails:
+            starts[(shares * numbers).astype(int)] = True
+    return starts.cumsum() - 1
+
+
+def default_bins(histogram: Histogram) -> list[Ints]:
+    """The Rice rule, 2·rows^(1/3), for the rows of two average classes. A pair's axes have the fourth root."""
+    axes = len(histogram.axes)
+    rows = max(histogram.weights.sum(), *(axis.size for axis in histogram.axes)) * 2 / max(len(histogram.classes), 2)
+    count = int(np.clip(2 * round(rows ** (1 / (2 + axes))), 4, _MOST_BINS[axes]))
+    return [quantile_bins(histogram, axis, count, tails=axes == 1) for axis in range(axes)]
+
+
+class Grid:
+    """The cells that hold rows when each axis is cut into bins. An axis without bins is summed over."""
+
+    def __init__(self, histogram: Histogram, bins: Sequence[Ints | None]) -> None:
+        self.bins = {axis: own for axis, own in enumerate(bins) if own is not None}
+        self.shape = [int(own.max(initial=0)) + 1 for own in self.bins.values()]
+        self._occupied = np.unique(self.flat(histogram.cells))
+        self._lookup: Ints | None = None
+        if (size := np.prod(self.shape, dtype=float)) <= _DIRECT_LOOKUP:
+            self._lookup = self._search(np.arange(int(size)))
+
+    def __len__(self) -> int:
+        return len(self._occupied)
+
+    def flat(self, keys: Ints) -> Ints:
+        """The number of each cell in the whole grid. `keys` has a row for each axis."""
+        flat = np.zeros(keys.shape[1], np.int64)
+        for (axis, bins), size in zip(self.bins.items(), self.shape, strict=True):
+            flat = flat * size + bins.take(keys[axis])
+        return flat
+
+    def find(self, keys: Ints) -> Ints:
+        """The index of each cell among those that hold rows, or -1."""
+        return self._search(self.flat(keys)) if self._lookup is None else self._lookup.take(self.flat(keys))
+
+    def counts(self, histogram: Histogram) -> csr_matrix:
+        """Cells × classes."""
+        entries = histogram.weights, (self.find(histogram.cells), histogram.cells[-1])
+        counts = csr_matrix(entries, shape=(len(self), len(histogram.classes)))
+        counts.eliminate_zeros()
+        return counts
+
+    def _search(self, flat: Ints) -> Ints:
+        indices = np.searchsorted(self._occupied, flat)
+        return np.where(np.append(self._occupied, -1).take(indices) == flat, indices, -1).astype(np.int32)
+
+
+class Layer(NamedTuple):
+    grid: Grid
+    values: csr_matrix  # cells × classes
+
+
+class HistogramTable:
+    """The sum of its layers. The cells are keys, axes × rows, with -1 for a row that is no evidence."""
+
+    def __init__(self, layers: Sequence[Layer], base: Floats, named_by: Grid, zeros: Layer | None = None) -> None:
+        """`base` is added once. Without smoothing, `zeros` has 1 where a class has seen the cell."""
+        self._grids, self._base, self._named_by = [layer.grid for layer in layers], base, named_by
+        self._firsts = np.cumsum([0, *map(len, self._grids)])
+        nothing = np.zeros(len(base))
+        stacked = vstack([csr_matrix((0, len(base))), *(layer.values for layer in layers)], format="csr")
+        self._weights = SparseLogTable(nothing, stacked)
+        self._zeros = zeros and (zeros.grid, SparseLogTable(nothing, zeros.values))
+
+    def log_likelihood(self, cells: Ints) -> Floats:
+        known = np.flatnonzero(cells[0] >= 0)
+        scores = np.zeros((cells.shape[1], len(self._base)))
+        if len(known) and self._grids:
+            keys = cells[:, known]
+            sums = self._weights.sum(_as_rows(self._terms(keys))) + self._base
+            if self._zeros:
+                grid, seen = self._zeros
+                sums[seen.sum(_as_rows(grid.find(keys)[:, None])) < 0.5] = -np.inf
+            scores[known] = sums
+        return scores
+
+    def contributions(self, cells: Ints, first: Ints, second: Ints) -> SparseRows:
+        known = cells[0] >= 0
+        keys, first, second = cells[:, known], first[known], second[known]
+        values = self._base[first] - self._base[second]
+        for terms in self._terms(keys).T:
+            values += self._weights.at(terms, first) - self._weights.at(terms, second)
+        if self._zeros:
+            grid, seen = self._zeros
+            ruling = seen.at(grid.find(keys), first) - seen.at(grid.find(keys), second)
+            values = np.where(ruling != 0, np.copysign(np.inf, ruling), values)
+        return SparseRows(values, self._named_by.flat(keys), np.append(0, known.cumsum()))
+
+    def _terms(self, keys: Ints) -> Ints:
+        """Rows × layers. The term past the last stands for an empty cell, and adds nothing."""
+        terms = np.empty((keys.shape[1], len(self._grids)), np.int32)
+        for index, grid in enumerate(self._grids):
+            found = grid.find(keys)
+            terms[:, index] = np.where(found < 0, self._firsts[-1], found + self._firsts[index])
+        return terms
+
+
+def table(histogram: Histogram, grid: Grid, alpha: float, scored_elsewhere: Sequence[bool]) -> HistogramTable:
+    joint, base = _log_probabilities(histogram, grid, alpha)
+    layers = [joint]
+    for axis in np.flatnonzero(scored_elsewhere):
+        marginal = Grid(histogram, [bins if other == axis else None for other, bins in grid.bins.items()])
+        layer, its_base = _log_probabilities(histogram, marginal, alpha)
+        layers.append(Layer(marginal, -layer.values))
+        base = base - its_base
+    zeros = None if alpha else Layer(grid, with_values(joint.values, np.ones(joint.values.nnz)))
+    return HistogramTable(layers, base, grid, zeros)
+
+
+def _log_probabilities(histogram: Histogram, grid: Grid, alpha: float) -> tuple[Layer, Floats]:
+    """A sparse part, and what each class adds to it."""
+    n = grid.counts(histogram)
+    total = by_class(n) + alpha * max(len(grid), 1)
+    if alpha:
+        return Layer(grid, with_values(n, np.log(n.data + alpha) - np.log(alpha))), np.log(alpha) - np.log(total)
+    return Layer(grid, with_values(n, np.log(n.data))), -np.log(np.where(total > 0, total, 1))
+
+
+def _as_rows(terms: Ints) -> SparseRows:
+    return SparseRows(np.ones(terms.size), terms.ravel(), np.arange(len(terms) + 1) * terms.shape[1])
