@@ -19,7 +19,10 @@ from spark_nb.core.aggregation.sufficient_stats import SufficientStats
 from spark_nb.core.columns.labels import LABEL_TYPES
 from spark_nb.core.model.calibration import Calibration
 from spark_nb.core.model.metadata import TrainingMetadata
+from spark_nb.core.model.staleness import class_rows
 from spark_nb.core.model.state import ModelState
+from spark_nb.core.model_selection.sample import DistinctRows, TuningSample
+from spark_nb.core.model_selection.search import tune
 from spark_nb.core.spec import Spec
 from spark_nb.core.stats.histogram import Histogram
 from spark_nb.local import LocalModel
@@ -38,6 +41,7 @@ _TOKEN = regex.compile(rf"(?V1){_ALONE}\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}_]--{_ALO
 SETUPS = {
     "multinomial": {"text": ["text"]},
     "multinomial-bigrams": {"text": ["text", "tokens"], "ngrams": 2, "term_weight": "lognorm"},
+    "multinomial-subwords": {"text": ["text"], "ngrams": 3, "subwords": True},
     "multinomial-pruned": {"text": ["text"], "min_df": 2, "vocab_size": 6, "term_weight": "binary"},
     "multinomial-tfidf": {"text": ["text"], "term_weight": "tfidf", "min_df": 2},
     "multinomial-vector": {"features": "vector"},
@@ -80,6 +84,24 @@ def learn(*partitions, batches=("batch",), **settings):
 
 def fit(*partitions, **settings):
     return LocalModel(learn(*partitions, **settings))
+
+
+def sample_of(table, spec, weights=None, classes="string"):
+    """Labelled rows dealt over folds, each as a row of its own."""
+    rows, table = np.arange(len(table)), table.select([*spec.feature_columns, spec.label])
+    weights = np.ones(len(rows)) if weights is None else weights
+    distinct = DistinctRows(table, weights, np.ones_like(rows), rows, rows, np.zeros(len(rows), bool))
+    return TuningSample.dealt(distinct, spec, classes)
+
+
+def tuned(table, batches=("batch",), **settings):
+    """What `tune=True` gives for rows that all have a label, with no JVM."""
+    spec = Spec(**{"tune": True} | settings)
+    chosen, leaderboard = tune(sample_of(table, spec), spec, settings)
+    final = chosen.spec.replace(tune=False, tune_metric="accuracy", calibrate=True)
+    state = learn(table, batches=batches, **final.to_dict())
+    calibration = replace(chosen.calibration, class_rows=class_rows(state.stats))
+    return replace(state, metadata=replace(state.metadata, calibration=calibration, leaderboard=leaderboard))
 
 
 def random_table(seed, rows=60):

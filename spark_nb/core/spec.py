@@ -4,6 +4,7 @@ from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from spark_nb.core import derived
 from spark_nb.core import setting_types as types
 from spark_nb.core.setting_types import choice, integer
 from spark_nb.core.settings import SETTINGS, Role, Setting, checked, named
@@ -58,6 +59,9 @@ class Spec:
     ngrams: int = _setting(
         1, "ngrams", integer(3), Role.COUNTS, "2 adds pairs of adjacent tokens, and 3 also triples", "text"
     )
+    subwords: bool = _setting(
+        False, "subwords", types.BOOLEAN, Role.TABLE, "also score the character 3- to 5-grams within words", "text"
+    )
     term_weight: str = _setting(
         "count", "termWeight", choice("count", "binary", "lognorm", "tfidf"), Role.TABLE,
         "what a term's occurrences in one document are worth", "text",
@@ -69,7 +73,9 @@ class Spec:
     vocab_size: int | None = _setting(
         None, "vocabSize", integer(2**31 - 1), Role.TABLE, "keep this many of the most frequent terms", "text"
     )
-    stop_words: tuple[str, ...] = _setting((), "stopWords", types.WORDS, Role.COUNTS, "words to leave out", "text")
+    stop_words: tuple[str, ...] = _setting(
+        (), "stopWords", types.WORDS, Role.COUNTS, "words to leave out; english stands for a built-in list", "text"
+    )
     token_pattern: str | None = _setting(
         None, "tokenPattern", types.PATTERN, Role.COUNTS, "a Python regular expression that matches a token", "text"
     )
@@ -101,7 +107,7 @@ class Spec:
         "for two classes, fit the threshold at which one of them has this precision",
     )  # fmt: skip
     tune: bool = _setting(
-        False, "tune", types.BOOLEAN, Role.TUNING, "choose the settings that were not given, and calibrate"
+        False, "tune", types.BOOLEAN, Role.TUNING, "choose the settings that were not given, and fit weights"
     )
     tune_metric: str = _setting(
         "accuracy", "tuneMetric", choice("accuracy", "macro_f1", "log_loss", "roc_auc", "average_precision"),
@@ -123,9 +129,13 @@ class Spec:
         vars(self).update({name: checked(name, value) for name, value in settings.items()})
         if not any(getattr(self, name) for name in KINDS):
             vars(self)["features"] = "features"
+        derived.parse_definitions(self.derive)
         self._check_columns()
         self._check_families()
         self._check_all_take_effect()
+        for name, kind in KINDS.items():
+            if getattr(self, name):
+                kind.check(self)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("a Spec is immutable; use replace")
@@ -157,13 +167,15 @@ class Spec:
         return bool(self.min_df or self.vocab_size)
 
     def _check_columns(self) -> None:
-        alone = [name for group in self.groups if not getattr(group.kind, "pairs", False) for name in group.columns]
-        in_pairs = {name for group in self.groups if getattr(group.kind, "pairs", False) for name in group.columns}
+        alone = [name for group in self.groups if not group.kind.pairs for name in group.columns]
+        in_pairs = {name for group in self.groups if group.kind.pairs for name in group.columns}
         uses = Counter(name.casefold() for name in (self.label, self.weight, *alone, *in_pairs - {*alone}) if name)
         if repeated := [name for name, count in uses.items() if count > 1]:
             raise InputError(f"column {repeated[0]!r} is named twice; give each column one role, and one spelling")
         if unfit := sorted(in_pairs & {*self.text, self.features}):
-            raise InputError(f"{named('cross')} takes categories and numbers, and {unfit[0]!r} is neither; drop its pair")
+            raise InputError(
+                f"{named('cross')} takes categories and numbers, and {unfit[0]!r} is neither; drop its pair"
+            )
 
     def _check_families(self) -> None:
         kind = f"{named('model_type')} {self.model_type}"

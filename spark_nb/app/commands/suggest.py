@@ -7,11 +7,11 @@ from typing import Any
 from spark_nb.app import console
 from spark_nb.app.arguments import Parser
 from spark_nb.app.commands import options
+from spark_nb.app.io.formats.precheck import check_columns
 from spark_nb.app.run import Run
 from spark_nb.core.inspection.profiling import suggest_columns
 from spark_nb.core.settings import SETTINGS
 from spark_nb.core.spec import KINDS
-from spark_nb.errors import InputError
 
 
 def configure(parser: Parser) -> None:
@@ -22,6 +22,7 @@ def configure(parser: Parser) -> None:
 def execute(run: Run) -> dict[str, Any]:
     args = run.args
     run.check_paths()
+    check_columns(run, args.input, {args.label: "label"})
     run.start_spark()
     from spark_nb.app.io import sources
     from spark_nb.spark.row_sample import collect_sample
@@ -30,9 +31,6 @@ def execute(run: Run) -> dict[str, Any]:
     with run.step("Looking at the columns"):
         table, label = collect_sample(frame, args.label)
     advice = suggest_columns(table, label)
-    if not any(column.role for column in advice):
-        reasons = "; ".join(f"{column.column}: {column.reason}" for column in advice[:5])
-        raise InputError(f"no column is fit to learn from ({reasons}); check the input")
     shareable = {key: value for key, value in args.read_option.items() if run.hide(value) == value}
     return {"rows_read": len(table), "label": label, "columns": [c._asdict() for c in advice], "read_option": shareable}
 
@@ -54,7 +52,7 @@ def show(facts: dict[str, Any], args: Namespace) -> None:
             "# Left out:",
             *(f"#   {'LEAK ' * c['leaks']}{_quoted(c['column'])}: {c['reason']}" for c in left_out),
         ]
-    lines += ["", "# tune = true  # tries other settings, and calibrates the probabilities"]
+    lines += ["", "# tune = true  # weighs the columns, finds useful pairs, and calibrates the probabilities"]
     if facts["read_option"]:
         lines += ["", "[read-option]", *(f"{_quoted(key)} = {_quoted(v)}" for key, v in facts["read_option"].items())]
     print(*lines, sep="\n")

@@ -72,7 +72,9 @@ class AxisIndex:
         ]
 
     def _of_numbers(self, values: Floats) -> Ints:
-        return np.where(np.isfinite(values) & bool(len(self.axis.numbers)), self.edges.searchsorted(values, "right"), -1)
+        return np.where(
+            np.isfinite(values) & bool(len(self.axis.numbers)), self.edges.searchsorted(values, "right"), -1
+        )
 
 
 def _holds_numbers(column: pa.Array, categorical: bool) -> bool:

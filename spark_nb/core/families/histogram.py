@@ -156,4 +156,6 @@ def _log_probabilities(histogram: Histogram, grid: Grid, alpha: float) -> tuple[
 
 
 def _as_rows(terms: Ints) -> SparseRows:
-    return SparseRows(np.ones(terms.size), terms.ravel(), np.arange(len(terms) + 1) * terms.shape[1])
+    return SparseRows(
+        np.ones(terms.size), terms.astype(np.int32, copy=False).ravel(), np.arange(len(terms) + 1) * terms.shape[1]
+    )

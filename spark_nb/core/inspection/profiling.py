@@ -1,25 +1,30 @@
 """A family for each column, or the reason to leave it out, judged from a sample of the rows."""
 
 import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
+from scipy.special import ndtr
 
-from spark_nb.core.arrays import Ints, contiguous
+from spark_nb.core.arrays import Floats, Ints, contiguous
 from spark_nb.core.columns.categories import categories
 from spark_nb.core.columns.labels import check_class_count, read_labels
 from spark_nb.core.columns.numbers import doubles
 from spark_nb.core.columns.schema import accepts
 from spark_nb.core.columns.types import is_list, is_string
-from spark_nb.core.spec import Spec
+from spark_nb.core.settings import SETTINGS
+from spark_nb.core.spec import KINDS, Spec
+from spark_nb.core.stats.moments import ratio
 from spark_nb.core.text import tokenizer
 from spark_nb.errors import InputError
 
-_FEW_VALUES = 10
+_FEW_VALUES, _ROWS_FOR_BINS = 10, 200
+_POOR_FIT = 0.04
 _SPLITS = {"train", "test", "val", "valid", "validation", "dev", "holdout"}
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index))$|[a-z]I[dD]$")
 _LEAKING = 0.98  # the share of the majority guess's mistakes that one column alone removes
@@ -32,25 +37,52 @@ class ColumnSuggestion(NamedTuple):
     leaks: bool = False
 
 
-def suggest_columns(table: pa.Table, label: str) -> list[ColumnSuggestion]:
+def may_choose_columns(given: Mapping[str, Any]) -> bool:
+    """Whether these settings ask for tuning and name no feature column."""
+    return bool(given.get("tune")) and not any(given.get(name) for name in KINDS)
+
+
+def as_settings(advice: Sequence[ColumnSuggestion]) -> dict[str, Any]:
+    chosen = {role: [column.column for column in advice if column.role == role] for role in KINDS}
+    return {role: names if SETTINGS[role].type.repeated else names[0] for role, names in chosen.items() if names}
+
+
+def suggest_columns(
+    table: pa.Table, label: str, untyped: bool = True, for_weights: bool = False
+) -> list[ColumnSuggestion]:
+    """With `untyped`, strings that spell numbers are numbers. `for_weights` makes every number a histogram.
+
+    Fitted weights choose among a histogram's resolutions, so it serves any shape. And as two samples of one table then
+    give each column the same family, their models merge.
+    """
     labels, truth = read_labels(contiguous(table[label]), label)
     check_class_count(len(labels), Spec(label=label, text=(f"not {label}",)))
     if len(labels) < 2:
         raise InputError(f"label column {label!r} has fewer than two distinct values; name the column of classes")
     table, truth = table.filter(truth >= 0).drop_columns([label]), truth[truth >= 0]
-    found = [ColumnSuggestion(name, *_role(name, contiguous(table[name]))) for name in table.column_names]
+    found = []
+    for name in table.column_names:
+        column = contiguous(table[name])
+        numbers = _as_numbers(column, untyped)
+        role, reason = _role(name, column, numbers, truth)
+        if for_weights and role and numbers is not None and not types.is_boolean(column.type):
+            role, reason = "histogram", f"numbers from {np.nanmin(numbers):.4g} to {np.nanmax(numbers):.4g}"
+        found.append(ColumnSuggestion(name, role, reason))
     for at, advice in enumerate(found):
-        if advice.role in ("categorical", "gaussian", "poisson"):
+        if advice.role in ("categorical", "gaussian", "poisson", "histogram"):
             accuracy, majority = _accuracy_alone(contiguous(table[advice.column]), advice.role, truth)
             if accuracy - majority >= _LEAKING * (1 - majority) > 0:
                 reason = f"it gives the label away: alone it gets {accuracy:.1%} of held-out rows right"
                 found[at] = ColumnSuggestion(advice.column, None, reason, leaks=True)
         elif advice.role == "features" and any(other.role == "features" for other in found[:at]):
             found[at] = ColumnSuggestion(advice.column, None, "a model takes one column of vectors")
+    if not any(column.role for column in found):
+        reasons = "; ".join(f"{column.column}: {column.reason}" for column in found[:5]) or "there is only the label"
+        raise InputError(f"no column is fit to learn from ({reasons}); check the input")
     return found
 
 
-def _role(name: str, column: pa.Array) -> tuple[str | None, str]:
+def _role(name: str, column: pa.Array, numbers: Floats | None, truth: Ints) -> tuple[str | None, str]:
     dtype, filled = column.type, len(column) - column.null_count
     if not filled:
         return None, "it is empty"
@@ -73,8 +105,8 @@ def _role(name: str, column: pa.Array) -> tuple[str | None, str]:
         return None, "it marks the training and test rows; filter on it with `where`"
     if _ID_NAME.search(name) and distinct > filled / 2:
         return None, "it looks like an id"
-    if (numbers := _as_numbers(column)) is not None:
-        return _numeric_role(numbers[np.isfinite(numbers)], distinct)
+    if numbers is not None:
+        return _numeric_role(numbers[finite := np.isfinite(numbers)], truth[finite], distinct)
     words = np.mean(np.diff(tokenizer.split(texts).indptr)) if is_string(dtype) else 0
     spaced = pc.mean(pc.match_substring_regex(texts, r"\s|[^\x00-\x7f]")).as_py() > 0.5
     if words >= 3 and spaced and (distinct > 50 or distinct > filled / 2):
@@ -84,16 +116,16 @@ def _role(name: str, column: pa.Array) -> tuple[str | None, str]:
     return "categorical", f"{distinct:,} distinct values"
 
 
-def _as_numbers(column: pa.Array) -> np.ndarray | None:
+def _as_numbers(column: pa.Array, untyped: bool) -> Floats | None:
     if not is_string(column.type):
         return doubles(column) if accepts("gaussian", column.type) else None
     with suppress(pa.ArrowInvalid):
-        if not pc.any(pc.match_substring_regex(column, r"^0\d")).as_py():  # codes such as 007
+        if untyped and not pc.any(pc.match_substring_regex(column, r"^0\d")).as_py():  # codes such as 007
             return doubles(column)
     return None
 
 
-def _numeric_role(values: np.ndarray, distinct: int) -> tuple[str | None, str]:
+def _numeric_role(values: Floats, truth: Ints, distinct: int) -> tuple[str | None, str]:
     whole_numbers = bool((values == np.floor(values)).all())
     if whole_numbers and distinct == len(values) > _FEW_VALUES and np.ptp(values) < 2 * distinct:
         return None, "it looks like a row number"
@@ -101,9 +133,21 @@ def _numeric_role(values: np.ndarray, distinct: int) -> tuple[str | None, str]:
         return "categorical", f"only {distinct} distinct numbers"
     if whole_numbers and values.min() >= 0 and 0.5 <= values.var() / values.mean() <= 3 and values.min() <= 1:
         return "poisson", f"counts, whose variance ({values.var():.3g}) is near their mean ({values.mean():.3g})"
-    if np.unique(values, return_counts=True)[1].max() > 0.8 * len(values) > 5 * distinct and whole_numbers:
-        return "categorical", f"mostly one value, which no bell curve fits; {distinct:,} distinct ones"
+    if len(values) >= _ROWS_FOR_BINS and (distance := _distance_from_normal(values, truth)):
+        common = np.unique(values, return_counts=True)[1].max() / len(values)
+        shape = f"{common:.0%} of them are one value" if common > 0.2 else f"off by up to {distance:.0%} of the rows"
+        return "histogram", f"numbers that no bell curve fits: {shape}"
     return "gaussian", f"measurements, with mean {values.mean():.4g} and standard deviation {values.std():.4g}"
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _distance_from_normal(values: Floats, truth: Ints) -> float:
+    """Kolmogorov's distance from the normal, once each class is standardised. 0 if it is small, or may be chance."""
+    sizes = np.bincount(truth)
+    centred = values - ratio(np.bincount(truth, values), sizes)[truth]
+    scores = ratio(centred, np.sqrt(ratio(np.bincount(truth, centred**2), sizes))[truth])
+    distance = np.abs(ndtr(np.sort(np.nan_to_num(scores))) - (np.arange(len(values)) + 0.5) / len(values)).max()
+    return float(distance) if distance > max(_POOR_FIT, 1.2 / np.sqrt(len(values))) else 0.0
 
 
 def _accuracy_alone(column: pa.Array, role: str, truth: Ints) -> tuple[float, float]:

@@ -4,15 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from spark_nb.core.columns.axes import AxisIndex
 from spark_nb.core.families.discrete import without_gaps
+from spark_nb.core.families.histogram import Grid, quantile_bins
 from spark_nb.core.model.classifier import contexts
 from spark_nb.core.model.state import ModelState
 from spark_nb.core.stats import Counts, Moments
 from spark_nb.core.stats.counts import by_term
+from spark_nb.core.stats.histogram import Histogram
 from spark_nb.core.stats.moments import ratio
 from spark_nb.core.text.vocabulary import JOINER
 
 _PSEUDO_ROWS = 20
+_BINS_SHOWN = 24
 
 
 def top_features(state: ModelState, count: int) -> list[list[dict[str, Any]]]:
@@ -28,15 +32,16 @@ def top_features(state: ModelState, count: int) -> list[list[dict[str, Any]]]:
 def numeric_columns(state: ModelState) -> list[dict[str, Any]]:
     """Each class's mean and standard deviation in each numeric column, the best separated columns first."""
     found = []
-    parts = zip(contexts(state.spec, state.pruned_stats), state.classifier.groups, strict=True)
-    for (moments, (_, group, *_)), part in parts:
+    for moments, context in contexts(state.spec, state.pruned_stats):
+        group = context.group
         if isinstance(moments, Moments):
             names = group.columns if group.kind.numeric else [f"{group.columns[0]}[{i}]" for i in range(moments.width)]
             squares = moments.pooled()[2]
             between = ratio(squares - moments.squares.sum(axis=0), squares)
             deviations = np.sqrt(ratio(moments.squares, moments.weight))
             if group.family == "gaussian":  # as the model has them, with its floor
-                deviations[:, part.table.used] = np.sqrt(part.table.variance)
+                table = group.kind.build(moments, context)[1]
+                deviations[:, table.used] = np.sqrt(table.variance)
             found += [
                 {"column": name, "family": group.family, "variance_explained": float(between[at])}
                 | {"rows": moments.weight[:, at].tolist(), "mean": moments.mean[:, at].tolist()}
@@ -44,6 +49,33 @@ def numeric_columns(state: ModelState) -> list[dict[str, Any]]:
                 for at, name in enumerate(names)
             ]
     return sorted(found, key=lambda column: -column["variance_explained"])
+
+
+def histograms(state: ModelState) -> list[dict[str, Any]]:
+    """For each histogram column: the edges of up to 24 quantile bins, and each class's share of its rows in each."""
+    found = []
+    for histogram, context in contexts(state.spec, state.pruned_stats):
+        if isinstance(histogram, Histogram) and not context.group.kind.pairs and len(histogram.weights):
+            (axis,), bins = histogram.axes, quantile_bins(histogram, 0, _BINS_SHOWN // 2, tails=True)
+            counts = Grid(histogram, [bins]).counts(histogram).toarray()
+            inner = AxisIndex(axis, categorical=False).edges[np.flatnonzero(np.diff(bins))]
+            edges = [float(axis.numbers[0]), *inner.tolist(), float(axis.numbers[-1])]
+            shares = ratio(counts, counts.sum(axis=0)).T.tolist()
+            found.append({"column": context.group.columns[0], "edges": edges, "shares": shares})
+    return found
+
+
+def column_weights(state: ModelState) -> list[dict[str, Any]]:
+    """The fitted weights of each column and pair, and their sum. Empty if the model has none."""
+    fitted, found = state.metadata.calibration.weights if state.metadata.calibration else {}, []
+    for group in state.spec.groups:
+        weights = fitted.get(group.key, {})
+        if weights and weights.keys() == set(group.columns):
+            found += [(name, {group.family: weight}) for name, weight in weights.items()]
+        elif weights:
+            found.append(((" × " if group.kind.pairs else ", ").join(group.columns), weights))
+    columns = [{"column": name, "weight": sum(weights.values()), "components": weights} for name, weights in found]
+    return sorted(columns, key=lambda column: -abs(column["weight"]))
 
 
 def _ranked(counts: Counts, count: int) -> list[list[dict[str, Any]]]:

@@ -22,7 +22,7 @@ from spark_nb.core.stats.histogram import Histogram
 
 
 class HistogramKind(ColumnKind):
-    name, takes, numeric, pairs = "histogram", "numbers", True, False
+    name, takes, numeric = "histogram", "numbers", True
     setting = Setting((), "histogramCols", COLUMNS, Role.FEATURES, "columns of numbers that no bell curve fits")
 
     def accepts(self, dtype: pa.DataType) -> bool:
@@ -76,7 +76,9 @@ class InteractionKind(CrossKind):
     """Pairs that are counted, and scored only under fitted weights. Added as they are, they would count much twice."""
 
     name = "interactions"
-    setting = Setting((), "interactionCols", PAIRS, Role.TUNING, "pairs that only fitted weights use; tuning finds them")
+    setting = Setting(
+        (), "interactionCols", PAIRS, Role.TUNING, "pairs that only fitted weights use; tuning finds them"
+    )
 
     def build(self, statistic: Histogram, context: Context) -> tuple[Encoder, Table]:
         grid, nothing = Grid(statistic, [None, None]), statistic.take(np.zeros(0, int))
@@ -171,10 +173,10 @@ def _categorical(context: Context) -> list[bool]:
 
 def _scored_elsewhere(context: Context) -> list[bool]:
     """Which columns of a pair also have a family of their own, or are in an earlier pair."""
-    if not getattr(context.group.kind, "pairs", False):
+    if not context.group.kind.pairs:
         return [False]
     groups = context.spec.groups
-    others = [*groups[: groups.index(context.group)], *(group for group in groups if len(group.columns) != 2 or not getattr(group.kind, "pairs", False))]
+    others = [*groups[: groups.index(context.group)], *(group for group in groups if not group.kind.pairs)]
     return [any(name in group.columns for group in others) for name in context.group.columns]
 
 

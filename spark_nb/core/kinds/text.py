@@ -1,30 +1,38 @@
 """Columns of text or of tokens. `modelType` chooses their family."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.sparse import csr_matrix
 
-from spark_nb.core.arrays import Ints, row_ids
+from spark_nb.core.arrays import Flags, Ints, offsets_of, row_ids
 from spark_nb.core.columns.base import TermIds
-from spark_nb.core.columns.term_weights import lognorm
-from spark_nb.core.columns.text import TextReader, check_form
+from spark_nb.core.columns.term_weights import drop_unknown, lognorm, merge_repeats
+from spark_nb.core.columns.text import TextReader
 from spark_nb.core.columns.types import is_list, is_string
 from spark_nb.core.families import FAMILIES
-from spark_nb.core.families.base import Context
+from spark_nb.core.families.base import Context, SparseRows, Table
 from spark_nb.core.families.discrete import EncodedTerms, TermSampler
+from spark_nb.core.families.subwords import EncodedWords, SubwordTable, count_subwords, subword_shares
 from spark_nb.core.kinds.base import Accumulator, Columns, Draw, Encoder
 from spark_nb.core.kinds.terms import TermAccumulator, TermEncoder, TermKind, in_term_order
 from spark_nb.core.setting_types import COLUMNS
-from spark_nb.core.settings import Role, Setting
+from spark_nb.core.settings import Role, Setting, named
 from spark_nb.core.spec import FeatureGroup, Spec
 from spark_nb.core.stats import Counts, Tally
+from spark_nb.core.stats.shards import frequent_first
+from spark_nb.core.text.analyzer import concatenate_rows
 from spark_nb.core.text.canonical import TOKENS
 from spark_nb.core.text.stop_words import listed_words
-from spark_nb.core.text.vocabulary import JOINER
+from spark_nb.core.text.tokenizer import Tokens
+from spark_nb.core.text.vocabulary import JOINER, Spans, Vocabulary
+from spark_nb.errors import InputError
+
+_LEAST_SMOOTHING = 1e-9
 
 
 class TextKind(TermKind):
@@ -43,6 +51,23 @@ class TextKind(TermKind):
 
     def check(self, spec: Spec) -> None:
         listed_words(spec)
+        for name, value in (("model_type", "bernoulli"), ("term_weight", "tfidf")):
+            if spec.subwords and getattr(spec, name) == value:
+                raise InputError(f"{named('subwords')} cannot be derived under {named(name)} {value}; drop one of them")
+
+    def build(self, statistic: Counts, context: Context) -> tuple[Encoder, Table]:
+        if not context.spec.subwords:
+            return super().build(statistic, context)
+        counts = frequent_first(statistic)
+        subwords = count_subwords(counts.take(np.flatnonzero(self.always_needed(counts, context.spec))))[0]
+        # Its table has to be linear in the amounts, and so can never rule a class out.
+        smoothed = context.spec.replace(smoothing=context.spec.smoothing or _LEAST_SMOOTHING)
+        tables = self.table(counts, context), self.table(subwords, Context(smoothed, context.group))
+        return SubwordEncoder(counts, context, counts.terms, subwords), SubwordTable(*tables, len(counts.classes))
+
+    def always_needed(self, counts: Counts, spec: Spec) -> Flags:
+        """The words, from all of which the subwords' counts follow."""
+        return term_orders(counts.terms, spec) == 0 if spec.subwords else super().always_needed(counts, spec)
 
     def reader(self, context: Context, encoder: TermEncoder | None = None) -> TextReader:
         known = (encoder.terms, encoder.form) if encoder else ()
@@ -59,23 +84,92 @@ class TextKind(TermKind):
 
     def sampler(self, statistic: Counts, context: Context) -> Draw:
         """Longer n-grams are left out, as they follow from the words."""
-        is_ngram = pc.match_substring(statistic.terms, JOINER).to_numpy(zero_copy_only=False)
-        words = in_term_order(statistic.take(np.flatnonzero(~is_ngram)))
+        words = in_term_order(statistic.take(np.flatnonzero(term_orders(statistic.terms, context.spec) == 0)))
         family = context.group.family
         return partial(_draw, FAMILIES[family].sampler(words, context), family == "bernoulli")
 
 
 class TextEncoder(TermEncoder):
-    def check_types(self, dtypes: Sequence[pa.DataType]) -> None:
-        if self.size:
-            check_form(self.group.columns[0], self.form, dtypes[0])
-
     def encode_row(self, values: Sequence[Any]) -> EncodedTerms | None:
         tokenized = self.reader.tokenize_one(values[0])
         return tokenized and self.weigh(self.reader.analyze(*tokenized))
 
     def term_names(self, terms: pa.Array) -> pa.Array:
         return pc.replace_substring(terms, JOINER, " ") if self.context.spec.ngrams > 1 else terms
+
+
+class SubwordEncoder(TextEncoder):
+    """Beside the known terms, it lists the words whose subwords have to be looked up."""
+
+    def __init__(self, counts: Counts, context: Context, terms: pa.Array, subwords: Counts) -> None:
+        super().__init__(counts, context, terms)
+        self._subwords, self.derived_bytes = subwords.terms, subwords.table_bytes
+        self.take_apart = term_orders(terms, context.spec) == 0  # a table can hold a word's subword scores in its row
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_subword_index"}
+
+    @cached_property
+    def _subword_index(self) -> Vocabulary:
+        vocabulary = Vocabulary(len(self._subwords))
+        vocabulary.ids(Spans.of(self._subwords), add=True)
+        return vocabulary
+
+    def encode(self, columns: Columns, tally: Tally) -> Iterator[Any]:
+        return (self._encode(*chunk, tally) for chunk in self.reader.tokenize(columns[0], tally))
+
+    def encode_row(self, values: Sequence[Any]) -> Any:
+        tokenized = self.reader.tokenize_one(values[0])
+        return tokenized and self._encode(*tokenized, Tally())
+
+    def known_feature_count(self, cells: Any) -> Ints:
+        """An unknown word counts if any of its subwords is known."""
+        recognised = (cells.ids >= self.size) & (np.diff(cells.shares.indptr) > 0)
+        words = np.diff(offsets_of(recognised[cells.amounts.indices])[cells.amounts.indptr])
+        return super().known_feature_count(cells.terms) + words
+
+    def distinct(self, cells: Any) -> Any:
+        return cells._replace(terms=super().distinct(cells.terms))
+
+    def feature_names_in(self, cells: Any, features: Ints) -> tuple[pa.Array, pa.Array]:
+        """A feature past the table's terms is an unknown word of this chunk."""
+        unknown = features >= self.size
+        columns = pa.repeat(pa.scalar(self.group.columns[0], pa.large_string()), len(features))
+        known = self.term_names(self.terms.take(pa.array(features, mask=unknown)))
+        return columns, pc.coalesce(
+            known, cells.words.take(pa.array(np.searchsorted(cells.ids, features), mask=~unknown))
+        )
+
+    def _encode(self, tokens: Tokens, present: Flags, tally: Tally) -> EncodedWords:
+        (name,), unseen, weight = self.group.columns, Vocabulary(), self.context.term_weight
+        orders = self.reader.analyzer.analyze(tokens, unseen)
+        terms = TermIds(*concatenate_rows(orders), present)
+        tally.add("terms_read", name, len(terms.ids))
+        tally.add("unseen_terms", name, np.count_nonzero(terms.ids >= self.size))
+        if weight != "count":
+            terms = lognorm(terms) if weight == "lognorm" else merge_repeats(terms)._replace(values=None)
+        known = drop_unknown(terms, self.size)
+        # The unknown words were the first to be added to `unseen`, so the longer n-grams have higher ids.
+        wanted = (terms.ids >= self.size) & (terms.ids <= orders[0].ids.max(initial=-1))
+        wanted[terms.ids < self.size] = self.take_apart[known.ids]
+        words = terms.filter(wanted)
+        ids, local = np.unique(words.ids, return_inverse=True)
+        listed, new = np.split(ids, [np.searchsorted(ids, self.size)])
+        spelled = pa.concat_arrays([self.terms.take(listed).cast(pa.large_string()), unseen.decode(new - self.size)])
+        return EncodedWords(
+            EncodedTerms(SparseRows(known.amounts, known.ids, known.indptr), present),
+            csr_matrix((words.amounts, local, words.indptr), shape=(len(present), len(ids))),
+            subword_shares(spelled, self._subword_index, add=False),
+            spelled,
+            ids,
+        )
+
+
+def term_orders(terms: pa.Array, spec: Spec) -> Ints:
+    """0 for a word, 1 for a bigram and 2 for a trigram."""
+    if spec.ngrams == 1:
+        return np.zeros(len(terms), np.int8)
+    return np.minimum(pc.count_substring(terms, JOINER).to_numpy(), spec.ngrams - 1).astype(np.int8)
 
 
 class _KnownTerms:

@@ -1,7 +1,7 @@
 """The few numbers that are fitted on held-out rows, and that a model stores beside its statistics.
 
-A row's score is (log prior + Σ weight · component) / (T · length^g) + an offset for each class. Plain Naive Bayes has one
-component for each group, with weight 1, and fits T and g. A weighted model fits the weights, and leaves T at 1 and g at 0.
+A row's score is (log prior + Σ weight · component) / (T · length^g) + an offset for each class. Plain Naive Bayes has
+one component for each group, with weight 1, and fits T and g. A weighted model fits the weights instead.
 """
 
 from collections.abc import Sequence

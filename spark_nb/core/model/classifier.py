@@ -33,13 +33,14 @@ class GroupModel(NamedTuple):
 
 
 class Classifier:
-    def __init__(self, spec: Spec, summary: SufficientStats, calibration: Calibration | None = None) -> None:
-        """`summary` is already pruned, where `spec` asks for that."""
-        check_trainable(summary, spec)
-        check_table_size(summary.table_bytes, spec)
-        self.spec, self.classes, self.calibration = spec, summary.classes, calibration
-        self.class_weights: Floats = summary.statistics[CLASSES].aligned(self.classes.texts).class_weights
-        self.groups = [_group_model(statistic, context, calibration) for statistic, context in contexts(spec, summary)]
+    def __init__(self, spec: Spec, stats: SufficientStats, calibration: Calibration | None = None) -> None:
+        """`stats` are already pruned, where `spec` asks for that."""
+        check_trainable(stats, spec)
+        check_table_size(stats.table_bytes, spec)
+        self.spec, self.classes, self.calibration = spec, stats.classes, calibration
+        self.class_weights: Floats = stats.statistics[CLASSES].aligned(self.classes.texts).class_weights
+        self.groups = [_group_model(statistic, context, calibration) for statistic, context in contexts(spec, stats)]
+        check_table_size(stats.table_bytes + sum(part.encoder.derived_bytes for part in self.groups), spec)
         self._set_decision()
 
     def same_table_as(self, spec: Spec) -> bool:
@@ -100,6 +101,12 @@ class Classifier:
             scores[lengths == 0] = self.log_prior
         return scores, lengths
 
+    def _offsets(self, calibration: Calibration) -> Floats:
+        """An update can have respelled a label, from 1.0 to 1."""
+        offsets = np.zeros(len(self.classes) + 1)
+        offsets[self.classes.indices_of(calibration.offsets)] = list(calibration.offsets.values())
+        return offsets[:-1]
+
     @np.errstate(divide="ignore")
     def _set_decision(self) -> None:
         priors, count = self.spec.priors, len(self.classes)
@@ -110,7 +117,7 @@ class Classifier:
         self.joint_prior, self.shift = self.log_prior, np.zeros(count)
         if self.calibration:  # it was fitted under the training prior, so another prior reweights its posterior
             self.joint_prior = np.log(trained / trained.sum())
-            self.shift = self.calibration.offsets_of(self.classes.texts) + self.log_prior - self.joint_prior
+            self.shift = self._offsets(self.calibration) + self.log_prior - self.joint_prior
         self.rule = DecisionRule.of(self.spec, self.classes)
 
 
@@ -121,14 +128,14 @@ def _group_model(statistic: Any, context: Context, calibration: Calibration | No
     return GroupModel(*components.weighted(calibration.weights_of(context.group.key, components.names)))
 
 
-def contexts(spec: Spec, summary: SufficientStats) -> Iterator[tuple[Any, Context]]:
+def contexts(spec: Spec, stats: SufficientStats) -> Iterator[tuple[Any, Context]]:
     """Each group's statistic over all the classes in order, and what else its family is told."""
-    classes = summary.classes.texts
-    statistics = {group: summary.statistics[group.key].aligned(classes) for group in spec.groups}
+    classes = stats.classes.texts
+    statistics = {group: stats.statistics[group.key].aligned(classes) for group in spec.groups}
     gaussian = [statistic for group, statistic in statistics.items() if group.family == "gaussian"]
     widest = max((overall_variance(moments).max(initial=0) for moments in gaussian), default=0)
     for group, statistic in statistics.items():
-        remainder = summary.remainders.get(group.key)
+        remainder = stats.remainders.get(group.key)
         yield statistic, Context(spec, group, widest, remainder.aligned(classes) if remainder else None)
 
 
@@ -137,14 +144,14 @@ def scoring_facts(tally: Tally) -> dict[str, Any]:
     return tally.to_report(["rows_read"], ["missing_cells", "unseen_terms", "unseen_categories", "invalid_utf8_rows"])
 
 
-def check_trainable(summary: SufficientStats, spec: Spec) -> None:
-    rows = summary.tally.rows("rows_read")
-    if CLASSES not in summary.statistics and not rows:
+def check_trainable(stats: SufficientStats, spec: Spec) -> None:
+    rows = stats.tally.rows("rows_read")
+    if CLASSES not in stats.statistics and not rows:
         raise NoRows()
-    if CLASSES not in summary.statistics:
+    if CLASSES not in stats.statistics:
         lacking = f"a label in column {spec.label!r}" + (" and a weight above 0" if spec.weight else "")
         raise InputError(f"none of the input's {rows:,} rows has {lacking}; check that column")
-    check_class_count(len(summary.statistics[CLASSES].classes), spec)
+    check_class_count(len(stats.statistics[CLASSES].classes), spec)
 
 
 def check_table_size(size: int, spec: Spec) -> None:

@@ -4,7 +4,7 @@ Where the model holds more than the sample, the sample's statistics are subtract
 joins every fold's model. That needs no other scan, and serves both a large input and the new rows of an update.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from spark_nb.core import stats
 from spark_nb.core.aggregation.pruning import VocabularyFilter
 from spark_nb.core.aggregation.sufficient_stats import CLASSES, TALLY, SufficientStats
 from spark_nb.core.arrays import Flags, Floats, Ints
+from spark_nb.core.kinds.text import term_orders
 from spark_nb.core.model.calibration import Calibration
 from spark_nb.core.model.classifier import Classifier, contexts
 from spark_nb.core.model_selection.sample import TuningSample
@@ -22,6 +23,7 @@ from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Counts, Moments, Tally
 from spark_nb.core.stats.histogram import Histogram
 from spark_nb.core.stats.remainder import Remainder
+from spark_nb.core.stats.shards import frequent_first
 from spark_nb.core.weighting import components_of
 
 HELD_OUT_ROWS = 30_000  # enough to fit a few hundred numbers
@@ -57,13 +59,19 @@ class ComponentScores(NamedTuple):
         scores, flags = np.dstack([self.scores, other.scores]), np.append(self.standardised, other.standardised)
         return ComponentScores(self.prior, scores, self.names + other.names, flags)
 
+    def where(self, wanted: Callable[[str, str], bool]) -> "ComponentScores":
+        """The components that are wanted, by their group and name."""
+        kept = [index for index, name in enumerate(self.names) if wanted(*name)]
+        scores = self.scores.take(kept, axis=2)
+        return ComponentScores(self.prior, scores, [self.names[index] for index in kept], self.standardised[kept])
+
 
 class Fold:
     """Held-out rows, and the statistics of other rows. It reads the rows once for all the specs that it scores."""
 
     def __init__(self, rest: SufficientStats, rows: TuningSample) -> None:
         """`rest` is already pruned."""
-        self._rest, self.rows = rest, rows
+        self._rest, self.rows, self.table_bytes = rest, rows, rest.table_bytes
         self._cells: dict[tuple[object, ...], tuple[list[list[Any]], Floats]] = {}
         # A class that only the held-out rows have is impossible, and one that they lack is of no concern here.
         self._indices = rest.classes.indices_of(rows.classes.texts)
@@ -71,9 +79,9 @@ class Fold:
     def score(self, spec: Spec) -> tuple[Floats, Floats]:
         """Rows × classes under plain Naive Bayes, and each row's length."""
         model, rows = Classifier(spec, self._rest), len(self.rows.truth)
-        if (reading := (spec.term_weight, spec.model_type == "bernoulli")) not in self._cells:
+        if (reading := (spec.term_weight, spec.model_type == "bernoulli", spec.subwords)) not in self._cells:
             cells = list(map(list, model.encode(self.rows.features, Tally())))
-            self._cells = {reading: (cells, model.joint_log_likelihood(cells, rows, measured=True)[1])}
+            self._cells[reading] = cells, model.joint_log_likelihood(cells, rows, measured=True)[1]
         cells, lengths = self._cells[reading]
         joint = model.joint_log_likelihood(cells, rows)[0]
         joint[~np.isfinite(joint.max(axis=1))] = model.log_prior
@@ -81,6 +89,7 @@ class Fold:
 
     def score_components(self, spec: Spec, tables: str) -> tuple[Floats, Floats, list[tuple[str, str, bool]]]:
         """Rows × classes × components, each row's length, and each component's group, name and scaling."""
+        self._cells.clear()
         blocks, names, lengths = [], [], np.zeros(len(self.rows.truth))
         for statistic, context in contexts(spec, self._rest):
             components = components_of(statistic, context, tables)
@@ -110,7 +119,7 @@ class Folds:
             sizes = np.bincount(rows.truth, rows.weights, len(class_shares))
             rows = rows._replace(weights=rows.weights * class_shares[rows.truth] / sizes[rows.truth])
         self.classes, self.truth, self.weights = rows.classes, rows.truth, rows.evidence()
-        self.row_count = int(rows.copies.sum())
+        self.row_count, self.table_bytes = int(rows.copies.sum()), folds[0].table_bytes
 
     def column(self, name: str) -> Any:
         return pa.concat_arrays([fold.rows.features[name].combine_chunks() for fold in self._folds])
@@ -144,12 +153,15 @@ def make_folds(
         beyond, ours = labels[outside * count :], np.array(part.classes, int) % count
         total = whole.statistics[key].regrouped(beyond, sample.classes.indices_of(whole.statistics[key].classes))
         by_fold[key] = stats.merge([part, _subtract(total, part.regrouped(beyond, ours))])
-    return [Fold(_without(by_fold, fold, sample, spec), rows) for fold, rows in held.items()]
+    vocabularies = (group for group in spec.groups if group.kind.open_vocabulary)
+    # Every word is listed, as the components of text take their scale and their subwords from all of them.
+    needed = {g.key: (term_orders(by_fold[g.key].terms, spec) == 0) & g.kind.prunable for g in vocabularies}
+    return [Fold(_without(by_fold, needed, fold, sample, spec), rows) for fold, rows in held.items()]
 
 
-def fresh_fold(sample: TuningSample, whole: SufficientStats) -> Fold:
+def fresh_fold(sample: TuningSample, whole: SufficientStats, most_rows: int) -> Fold:
     """For rows that the model has never counted. `whole` is already pruned."""
-    return Fold(whole, sample.take(np.arange(min(len(sample.truth), _most_rows(sample, HELD_OUT_ROWS)))))
+    return Fold(whole, sample.take(np.arange(min(len(sample.truth), _most_rows(sample, most_rows)))))
 
 
 def _most_rows(sample: TuningSample, most: int) -> int:
@@ -165,7 +177,9 @@ def _held_out(sample: TuningSample, most: int) -> Iterator[tuple[int, TuningSamp
             yield fold, sample.take(rows)
 
 
-def _without(by_fold: dict[str, Any], fold: int, sample: TuningSample, spec: Spec) -> SufficientStats:
+def _without(
+    by_fold: dict[str, Any], needed: dict[str, Flags], fold: int, sample: TuningSample, spec: Spec
+) -> SufficientStats:
     """The pruned statistics of all other folds. Of the terms, only those that this fold needs are listed."""
     texts, kinds = sample.classes.texts, {group.key: group.kind for group in spec.groups}
     its_fold, its_class = np.divmod(np.array(by_fold[CLASSES].classes, int), len(texts))
@@ -177,12 +191,13 @@ def _without(by_fold: dict[str, Any], fold: int, sample: TuningSample, spec: Spe
         its_fold, its_class = np.divmod(np.array(part.classes, int), len(texts))
         indices = np.where(its_fold == fold, -1, places[its_class])
         statistics[key] = rest = part.regrouped([texts[k] for k in present], indices)
-        if key in kinds and kinds[key].open_vocabulary:
+        if key in needed:
             keep = np.diff(rest.matrix.indptr) > 0
             if kinds[key].prunable and spec.prunes:
                 keep &= VocabularyFilter.within(rest, spec).keeps(rest, spec)
             wanted = part.documents @ (its_fold == fold).astype(np.float64) > 0
-            statistics[key], remainders[key] = Remainder.split(rest, wanted, keep)
+            statistics[key], remainders[key] = Remainder.split(rest, wanted | needed[key], keep)
+            statistics[key] = frequent_first(statistics[key])
     return SufficientStats(sample.classes.type_name, statistics, remainders)
 
 

@@ -81,6 +81,11 @@ class TuningSample(NamedTuple):
         """The same rows under these classes, which include its own."""
         return self._replace(classes=classes, truth=classes.indices_of(self.classes.texts)[self.truth])
 
+    def class_rows(self) -> dict[str, float]:
+        """About the weight that each class has in the whole input."""
+        sizes = np.bincount(self.truth, self.weights, len(self.classes)) / self.share
+        return dict(zip(self.classes.texts, sizes.tolist(), strict=True))
+
     def evidence(self) -> Floats:
         """The weights, scaled to sum to the effective number of rows. A fit's priors are set against that."""
         weights = self.weights / self.weights.max()
@@ -102,7 +107,7 @@ class TuningSample(NamedTuple):
 def _is_frequency_table(hashes: Ints, weights: Floats, copies: Ints) -> bool:
     """Whether the weights count rows, as after a GROUP BY: they are whole, and most features occur with several labels.
 
-    Any other weight stays with its row. A row that was split over the folds would be scored by a model that has seen it.
+    Any other weight stays with its row. Split over the folds, a row would be scored by a model that has seen it.
     """
     _, combination, labels = np.unique(hashes, return_inverse=True, return_counts=True)
     whole = ((weights == np.floor(weights)) & (weights >= copies) & (weights < 2**53)).all()

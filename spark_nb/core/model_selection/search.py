@@ -1,125 +1,190 @@
-"""Which settings to try, how well each does on held-out rows, and the calibration of the best."""
+"""What to count, which plain settings and which pairs to use, and whether fitted weights beat plain Naive Bayes."""
 
-import os
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from spark_nb.core.evaluation.metrics import LEAST_PROBABILITY
-from spark_nb.core.model import calibration
-from spark_nb.core.model.calibration import Calibration, OutOfFoldScores
-from spark_nb.core.model.posterior import FLOOR
-from spark_nb.core.model_selection.folds import Fold, TuningSample, make_folds
+from spark_nb.core.aggregation.sufficient_stats import SufficientStats
+from spark_nb.core.model.decision import positive_class
+from spark_nb.core.model_selection.comparison import Candidate, Judge
+from spark_nb.core.model_selection.fitting import fit_weights
+from spark_nb.core.model_selection.folds import HELD_OUT_ROWS, ComponentScores, Folds, make_folds
+from spark_nb.core.model_selection.pairs import rank_pairs
+from spark_nb.core.model_selection.sample import TuningSample
+from spark_nb.core.model_selection.size import affordable
+from spark_nb.core.settings import SETTINGS, named
 from spark_nb.core.spec import MB, Spec
+from spark_nb.core.weighting import ALL, OWN
+from spark_nb.core.weighting.text import SUBWORDS
 from spark_nb.errors import InputError
 
 # Of candidates that do equally well, the earlier wins. tfidf is left out, because it cannot be updated.
 GRID: dict[str, Sequence[Any]] = {
-    "ngrams": (1, 2),
-    "term_weight": ("count", "binary", "lognorm"),
+    "term_weight": ("count", "binary"),
     "model_type": ("multinomial", "complement", "bernoulli"),
     "smoothing": (1.0, 0.3, 0.1, 0.03, 0.01, 0.003),
-    "var_smoothing": (1e-9, 1e-5, 1e-3, 1e-2, 0.1, 1.0),
+    "var_smoothing": (1e-9, 1e-3, 0.1, 1.0),
 }
-_VOCABULARY_GROWTH = 0.85  # Heaps' exponent, set high: new pairs of words come almost as fast as rows
-_FLOORS_BESIDE_TEXT = (1e-9, 1e-3, 0.1)
-_SCORES_FOR_A_QUICK_FIT = 1 << 17
+COUNTED = ("ngrams", "term_weight", "subwords", "interactions")  # what the choice of statistics fixes
+_SHOWN = ("ngrams", "subwords", *GRID)
+_PAIR_ROUNDS, _PAIRS_IN_A_ROUND = 3, 12
+_MOST_COMPONENT_SCORES = 1 << 25  # held-out rows × classes × components
 
 
-class CandidateResult(NamedTuple):
-    spec: Spec
-    score: float  # the metric
-    held: OutOfFoldScores | None  # kept only for the best
-    table_bytes: int
+class Outcome(NamedTuple):
+    chosen: Candidate
+    leaderboard: list[dict[str, Any]]
 
 
-def candidate_specs(spec: Spec, fixed: Collection[str]) -> list[Spec]:
-    """Every combination in which each setting takes effect. They decide by the training prior alone."""
-    grid: dict[str, Sequence[Any]] = {**GRID, "var_smoothing": _FLOORS_BESIDE_TEXT} if spec.text else GRID
-    free = [name for name in grid if spec.tune and name not in fixed]
-    found = []
-    for values in product(*(grid[name] for name in free)):
+def tune(
+    sample: TuningSample,
+    spec: Spec,
+    given: Collection[str],
+    whole: SufficientStats | None = None,
+    most_rows: int | None = None,
+) -> Outcome:
+    """Without `spec.tune` it only calibrates. With `whole`, what to count is settled, and `spec` says it."""
+    positive = positive_class(spec, sample.classes)
+    spec = spec.replace(priors=None, thresholds=None, min_confidence=None, target_precision=None)
+    free = {name for name in (*GRID, *COUNTED) if spec.tune and name not in given}
+    tables = _weighted_tables(spec, given)
+    if whole:
+        countings, note = [spec], ""
+        free -= set(COUNTED)
+    else:
+        countings, note = _countings(sample, spec, free, tables)
+    most_rows = min(most_rows or HELD_OUT_ROWS, most_held_out_rows(countings[0], len(sample.classes)))
+    folds = Folds(make_folds(sample, countings[0], whole, most_rows))
+    judge = Judge(folds, spec.tune_metric, positive)
+    kept = {"term_weight"} if countings[0].term_weight == "lognorm" else set()
+    plain = countings[0].replace(subwords=spec.subwords and (not spec.tune or "subwords" in given))
+    tried = judge.rank(folds, candidate_specs(plain, free - kept))
+    if spec.tune or spec.calibrate:
+        tried[0] = judge.calibrate(tried[0])
+    chosen = tried[0]
+    if tables:
+        base = countings[0].replace(**_fallback_settings(tried, free))
+        weighted, left_out = _fit_weighted(sample, folds, judge, base, tables, free, whole, most_rows)
+        tried.append(weighted)
+        chosen, note = (weighted if judge.beats(weighted, chosen) else chosen), f"{note} {left_out}".strip()
+    del folds
+    for other in countings[1:]:  # models that count differently do not merge, so it takes a clear gain
+        others = judge.rank(Folds(make_folds(sample, other, None, most_rows)), candidate_specs(other, free))
+        others[0] = judge.calibrate(others[0])
+        chosen = others[0] if judge.beats(others[0], chosen, clearly=True) else chosen
+        tried += others
+    calibration = replace(chosen.calibration, tables=tables, metric=spec.tune_metric, note=note)
+    board = _leaderboard(judge, chosen, tried, "all rows" if whole or sample.share == 1 else "a sample")
+    return Outcome(chosen._replace(calibration=calibration), board if spec.tune else [])
+
+
+def candidate_specs(spec: Spec, free: Collection[str]) -> Iterator[Spec]:
+    """Every combination of the free settings in which each takes effect."""
+    names = [name for name in GRID if name in free and not (name == "term_weight" and spec.vocab_size)]
+    for values in product(*(GRID[name] for name in names)):
         with suppress(InputError):
-            candidate = spec.replace(priors=None, thresholds=None, **dict(zip(free, values, strict=True)))
-            twin = (candidate.model_type, candidate.term_weight) == ("bernoulli", "binary") and "term_weight" in free
-            found += [] if twin else [candidate]
-    return found
+            candidate = spec.replace(**dict(zip(names, values, strict=True)))
+            if (candidate.model_type, candidate.term_weight) != ("bernoulli", "binary") or "term_weight" not in names:
+                yield candidate
 
 
-def counted_alike(specs: Iterable[Spec]) -> list[list[Spec]]:
-    """Groups of candidates that one set of pruned statistics serves."""
-    groups = defaultdict(list)
-    for spec in specs:
-        shares_counts = spec.term_weight == "binary" and not spec.vocab_size
-        groups[spec.ngrams, "count" if shares_counts else spec.term_weight].append(spec)
-    return list(groups.values())
+def most_held_out_rows(spec: Spec, classes: int) -> int:
+    """So that the components' scores have a bound. A text column has 16 of them, and a numeric one or a pair a few."""
+    components = 16 * len(spec.text) + 4 * len(spec.feature_columns) + 2 * len(spec.interactions)
+    return max(1000, _MOST_COMPONENT_SCORES // (classes * components))
 
 
-def cross_validate(sample: TuningSample, specs: Iterable[Spec], folds: Sequence[int]) -> list[CandidateResult]:
-    """Best first."""
-
-    def search(group: list[Spec]) -> list[CandidateResult]:
-        return compare_candidates(list(make_folds(sample, group[0], folds)), group, sample.classes.texts)
-
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:  # NumPy and SciPy let other threads run
-        return _ranked([result for results in pool.map(search, counted_alike(specs)) for result in results])
+def _weighted_tables(spec: Spec, given: Collection[str]) -> str:
+    """The other tables have a smoothing and a family of their own, so they serve only where the user gave neither."""
+    if not spec.tune or not spec.smoothing or spec.model_type == "complement":
+        return ""
+    own = "smoothing" in given or ("model_type" in given and spec.text)
+    return OWN if own else ALL
 
 
-def compare_candidates(folds: Sequence[Fold], specs: Iterable[Spec], classes: Sequence[str]) -> list[CandidateResult]:
-    """Best first."""
-    results: list[CandidateResult] = []
-    size = folds[0].table_bytes
-    for spec in specs:
-        held = OutOfFoldScores(*map(np.concatenate, zip(*(trial.scored(spec) for trial in folds), strict=True)))
-        judged = held
-        if spec.tune_metric == "log_loss":  # uncalibrated, it would measure overconfidence alone
-            few = held.take(slice(None, None, 1 + held.scores.size // _SCORES_FOR_A_QUICK_FIT))
-            judged = held.under(calibration.fit_calibration(few, classes, with_offsets=False), classes)
-        results = _ranked([*results, CandidateResult(spec, score_metric(judged, spec.tune_metric), held, size)])
-    return results
+def _countings(sample: TuningSample, spec: Spec, free: Collection[str], tables: str) -> tuple[list[Spec], str]:
+    """The ways to count that are tried, the richest first, and what `maxTableMB` ruled out."""
+    if not (spec.text and spec.tune):
+        return [spec], ""
+    richest = {"ngrams": 3 if tables == ALL else 2, "term_weight": "lognorm", "subwords": tables == ALL}
+    rich = spec
+    for name, value in richest.items():
+        with suppress(InputError):
+            rich = rich.replace(**{name: value} if name in free else {})
+    rich, note = affordable(sample, rich, free)
+    others = [] if tables == ALL else [spec.replace(ngrams=rich.ngrams), rich.replace(ngrams=spec.ngrams)]
+    countings = {(one.ngrams, one.term_weight): one for one in (spec, *others, rich)}
+    return [rich, *(one for one in countings.values() if one is not rich)], note
 
 
-def fitting_when_grown(results: Sequence[CandidateResult], share: float) -> list[CandidateResult]:
-    """Those that were trained on this share of the rows, and whose table of all rows would be within the limit."""
-    growth = share**-_VOCABULARY_GROWTH
-    return [r for r in results if r.spec.vocab_size or r.table_bytes * growth <= r.spec.max_table_mb * MB]
+def _fallback_settings(ranked: Iterable[Candidate], free: Collection[str]) -> dict[str, Any]:
+    """A weighted model keeps the best plain multinomial's settings, which serve if its weights are ever dropped."""
+    specs = [candidate.spec for candidate in ranked]
+    best = next((spec for spec in specs if spec.model_type == "multinomial"), specs[0])
+    return {name: getattr(best, name) for name in ("smoothing", "var_smoothing") if name in free}
 
 
-def choose_calibration(held: OutOfFoldScores, classes: Sequence[str], metric: str) -> Calibration:
-    """Offsets move decisions, so they are used only where the held-out rows show no harm."""
-    full = calibration.fit_calibration(held, classes, with_offsets=True)
-    if metric == "log_loss" or score_metric(held.under(full, classes), metric) >= score_metric(held, metric):
-        return full
-    return calibration.fit_calibration(held, classes, with_offsets=False)
+def _fit_weighted(
+    sample: TuningSample,
+    folds: Folds,
+    judge: Judge,
+    spec: Spec,
+    tables: str,
+    free: Collection[str],
+    whole: SufficientStats | None,
+    most_rows: int,
+) -> tuple[Candidate, str]:
+    def fitted(spec: Spec, components: ComponentScores) -> Candidate:
+        return judge.candidate(spec, *fit_weights(components, judge.classes))
+
+    components = folds.score_components(spec, tables)
+    best = fitted(spec, components)
+    if spec.subwords and "subwords" in free:  # they cost time and memory in every worker, so they must earn it
+        without = fitted(
+            spec.replace(subwords=False), lean := components.where(lambda _, name: not name.startswith(f"{SUBWORDS},"))
+        )
+        best, components = (best, components) if judge.beats(best, without) else (without, lean)
+    for _ in range(_PAIR_ROUNDS if "interactions" in free and not whole else 0):
+        spec = best.spec
+        room = min(_PAIRS_IN_A_ROUND, _MOST_COMPONENT_SCORES * 2 // best.held.scores.size - len(components.names))
+        if not (pairs := rank_pairs(folds, best.held, spec, {*spec.cross, *spec.interactions}, room)):
+            break
+        paired = spec.replace(interactions=[*spec.interactions, *pairs])
+        alone = paired.replace(**_other_kinds(paired), interactions=pairs)
+        theirs = Folds(make_folds(sample, alone, None, most_rows))
+        if (
+            theirs.table_bytes * (1 + len(spec.interactions) / len(pairs)) / sample.share**0.5
+            > spec.max_table_mb * MB / 4
+        ):
+            return best, f"Further pairs of columns were left out, as they might pass {named('max_table_mb')}."
+        more = components.plus(
+            theirs.score_components(alone, tables).where(lambda key, _: key.startswith("interactions:"))
+        )
+        if not judge.beats(challenger := fitted(paired, more), best):
+            break
+        best, components = challenger, more
+    return best, ""
 
 
-def score_metric(held: OutOfFoldScores, metric: str) -> float:
-    scores, _, truth, weights = held
-    predicted, count = scores.argmax(axis=1), scores.shape[1]
-    if metric == "accuracy":
-        return float(np.average(predicted == truth, weights=weights))
-    if metric == "macro_f1":
-        sizes = np.bincount(truth, weights, count) + np.bincount(predicted, weights, count)
-        hits = np.bincount(truth, weights * (predicted == truth), count)
-        return float(np.mean(2 * hits[sizes > 0] / sizes[sizes > 0]))
-    odds = np.exp(scores - np.maximum(scores.max(axis=1, keepdims=True), FLOOR))
-    of_truth = odds[np.arange(len(truth)), truth] / np.maximum(odds.sum(axis=1), 1)
-    return float(-np.average(np.log(np.maximum(of_truth, LEAST_PROBABILITY)), weights=weights))
+def _other_kinds(spec: Spec) -> dict[str, Any]:
+    """Changes that leave the pairs, and the categorical columns that say how a pair's column is read."""
+    needed = {name for name, setting in SETTINGS.items() if setting.needs}
+    return dict.fromkeys({group.kind.name for group in spec.groups} - {"categorical", "interactions"} | needed)
 
 
-def leaderboard(results: Iterable[CandidateResult], varied: Collection[str], trained_on: str) -> list[dict[str, Any]]:
-    return [
-        {name: getattr(spec, name) for name in varied}
-        | {"metric": spec.tune_metric, "score": score, "trained_on": trained_on}
-        for spec, score, *_ in results
+def _leaderboard(judge: Judge, chosen: Candidate, tried: list[Candidate], trained_on: str) -> list[dict[str, Any]]:
+    """The chosen candidate, the others from best to worst, and the majority-class baseline."""
+    varied = [name for name in _SHOWN if len({getattr(candidate.spec, name) for candidate in tried}) > 1]
+    ranked = [chosen, *judge.sort(candidate for candidate in tried if candidate is not chosen)]
+    entries = [
+        {"model": candidate.description} | {name: getattr(candidate.spec, name) for name in varied}
+        for candidate in ranked
     ]
-
-
-def _ranked(results: list[CandidateResult]) -> list[CandidateResult]:
-    best, *others = sorted(results, key=lambda r: round(r.score if r.spec.tune_metric == "log_loss" else -r.score, 12))
-    return [best, *(result._replace(held=None) for result in others)]
+    entries.append({"model": "majority class"} | dict.fromkeys(varied))
+    scores = [*(candidate.score for candidate in ranked), judge.baseline]
+    return [
+        entry | {"metric": judge.metric, "score": score, "trained_on": trained_on}
+        for entry, score in zip(entries, scores, strict=True)
+    ]

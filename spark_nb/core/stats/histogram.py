@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_nb.core.arrays import Floats, Ints, contiguous
-from spark_nb.core.stats.base import Statistic
+from spark_nb.core.stats.base import Statistic, decay
 from spark_nb.errors import InputError
 
 MOST_KEYS = {1: 2048, 2: 256}  # on each axis, by the number of axes
@@ -123,7 +123,7 @@ class Histogram(Statistic):
         return cls(parts[0].columns, classes, tuple(axes), np.array(rows), weights).condensed()
 
     def scaled(self, factor: float) -> "Histogram":
-        return replace(self, weights=self.weights * factor)
+        return replace(self, weights=decay(self.weights, factor))
 
     def regrouped(self, classes: Sequence[str], indices: Ints) -> "Histogram":
         cells = np.vstack([self.cells[:-1], indices[self.cells[-1]]])

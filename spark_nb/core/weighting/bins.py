@@ -55,22 +55,28 @@ class HistogramComponents(Components):
             grid = Grid(histogram, [quantile_bins(histogram, axis, count, tails=step > 0) for axis in axes])
             self._layers[f"{count} bins"] = Layer(grid, shrunk_log_ratios(n := grid.counts(histogram), class_weights))
         if len(axes) == 1:
-            self._layers["trend"] = Layer(grid, csr_matrix(_trend(n)))
+            self._layers |= {name: Layer(grid, csr_matrix(values)) for name, values in _bell_curves(n).items()}
         self.names, self._finest, self._classes = list(self._layers), grid, len(histogram.classes)
         self.encoder = HistogramEncoder(histogram, context, grid)
 
     def table(self, weights: Floats) -> HistogramTable:
-        layers = [Layer(grid, values * w) for (grid, values), w in zip(self._layers.values(), weights, strict=True) if w]
+        layers = [
+            Layer(grid, values * w) for (grid, values), w in zip(self._layers.values(), weights, strict=True) if w
+        ]
         return HistogramTable(layers, np.zeros(self._classes), self._finest)
 
 
-def _trend(n: csr_matrix) -> Floats:
-    """Bins × classes: a Gaussian on the bins' normal scores, with one variance for all classes.
+def _bell_curves(n: csr_matrix) -> dict[str, Floats]:
+    """Bins × classes: Gaussians on the bins' normal scores, with one variance for all classes, and with one for each.
 
-    It has one parameter for each class, and so serves where rows are too few for bins.
+    They have few parameters, and so serve where the rows are too few for bins.
     """
     rows, sizes = by_term(n), by_class(n)
     z = ndtri(np.clip(ratio(rows.cumsum() - rows / 2, rows.sum()), 1e-4, 1 - 1e-4))
     z -= ratio(z @ rows, rows.sum())
     means = (n.T @ z) / (sizes + _PSEUDO_ROWS)
-    return np.outer(z, means) - means**2 / 2
+    overall = float(ratio(z**2 @ rows, rows.sum())) or 1.0
+    squares = np.maximum(n.T @ z**2 - 2 * means * (n.T @ z) + means**2 * sizes, 0)
+    variances = (squares + _PSEUDO_ROWS * overall) / (sizes + _PSEUDO_ROWS)
+    bell = -((z[:, None] - means) ** 2 / variances + np.log(variances)) / 2
+    return {"trend": np.outer(z, means) - means**2 / 2, "bell": np.maximum(bell - bell.max(axis=1, keepdims=True), -8)}

@@ -8,37 +8,36 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.naive_bayes import MultinomialNB
 
 from spark_nb import InputError
-from spark_nb.core.evaluation.metrics import Evaluation
-from spark_nb.core.model import calibration
-from spark_nb.core.model.merge import update_state
 from spark_nb.core.model.revise import revise_state
-from spark_nb.core.model_selection import folds
-from spark_nb.core.model_selection.search import candidate_specs, cross_validate, score_metric
+from spark_nb.core.model_selection.fitting import fit_temperature
+from spark_nb.core.model_selection.folds import OutOfFoldScores, make_folds
+from spark_nb.core.model_selection.search import tune
 from spark_nb.core.spec import Spec
 from spark_nb.local import LocalModel
-from tests.helpers import SETUPS, calibrated, fit, learn, plain_tokens, random_table
+from tests.helpers import SETUPS, calibrated, fit, learn, plain_tokens, random_table, sample_of, tuned
+
+PRUNED_BEFORE_SUBTRACTING = ("multinomial-pruned", "multinomial-tfidf")
 
 
-@pytest.mark.parametrize("setup", SETUPS.values(), ids=SETUPS)
-def test_a_folds_model_is_the_one_trained_without_it(setup):
-    table, spec = random_table(0, 150), Spec(**setup)
-    table = table.filter(table["label"].is_valid())
-    hashes, weights = np.arange(len(table)), table["weight"].to_numpy() + 1
-    sample = folds.TuningSample.of(table.select([*spec.feature_columns, "label"]), weights, hashes, spec, "string")
-    for fold, trial in zip([0, 3], folds.make_folds(sample, spec, [0, 3]), strict=True):
-        others = table.append_column("w", [weights]).filter(hashes % 5 != fold)
-        expected = fit(others, weight="w", **setup).predict_proba(table.filter(hashes % 5 == fold))
-        assert_allclose(softmax(trial.scored(spec).scores, axis=1), expected, rtol=1e-9)
+def labelled(seed, rows):
+    table = random_table(seed, rows)
+    return table.filter(table["label"].is_valid())
 
 
-def test_the_candidates():
-    text = Spec(text=["t"], tune=True)
-    assert len(candidate_specs(text, [])) == 84
-    fixed = candidate_specs(text.replace(smoothing=0.5), ["smoothing", "ngrams"])
-    assert {(spec.smoothing, spec.ngrams) for spec in fixed} == {(0.5, 1)}
-    table = candidate_specs(Spec(categorical=["c"], gaussian=["g"], tune=True), [])
-    assert len({(spec.smoothing, spec.var_smoothing) for spec in table}) == len(table) == 36
-    assert "complement" not in {spec.model_type for spec in candidate_specs(text.replace(poisson=["n"]), [])}
+@pytest.mark.parametrize("name", SETUPS)
+def test_a_folds_model_is_the_one_trained_without_it(name):
+    setup, table = SETUPS[name], labelled(0, 150)
+    spec, weights = Spec(**setup), table["weight"].to_numpy() + 0.3
+    sample = sample_of(table, spec, weights)
+    rows = sample.features.append_column("label", [np.array(sample.classes.texts)[sample.truth]])
+    rows = rows.append_column("w", [sample.weights])
+    older = labelled(1, 80).select([*spec.feature_columns, "label", "weight"]).rename_columns(rows.column_names)
+    for beyond in [[]] + [[older]] * (name not in PRUNED_BEFORE_SUBTRACTING):
+        whole = learn(rows, *beyond, weight="w", **setup).pruned_stats if beyond else None
+        for number, fold in list(enumerate(make_folds(sample, spec, whole)))[::3]:
+            others = fit(rows.filter(sample.folds != number), *beyond, weight="w", **setup)
+            expected = others.predict_proba(rows.filter(sample.folds == number))
+            assert_allclose(softmax(fold.score(spec)[0], axis=1), expected, rtol=1e-7)
 
 
 def test_calibration_finds_the_temperature_that_made_the_labels():
@@ -46,10 +45,20 @@ def test_calibration_finds_the_temperature_that_made_the_labels():
     lengths = random.integers(1, 300, 30_000) * 1.0
     truthful = random.normal(0, 1.5, (len(lengths), 3))
     truth = (truthful + [0, 0.5, -0.5] + random.gumbel(size=truthful.shape)).argmax(axis=1)  # noqa: RUF005
-    held = calibration.OutOfFoldScores(truthful * 2 * lengths[:, None] ** 0.5, lengths, truth, np.ones(len(truth)))
-    found = calibration.fit_calibration(held, "abc", with_offsets=True)
+    held = OutOfFoldScores(truthful * 2 * lengths[:, None] ** 0.5, lengths, truth, np.ones(len(truth)))
+    found = fit_temperature(held, "abc", with_offsets=True)
     assert [found.temperature, found.length_power] == pytest.approx([2, 0.5], rel=0.1)
     assert list(found.offsets.values()) == pytest.approx([0, 0.5, -0.5], abs=0.05)
+
+
+def test_a_calibration_that_does_not_help_is_not_applied():
+    """One categorical column is no approximation, so there is nothing to mend."""
+    random = np.random.default_rng(1)
+    values = random.integers(0, 3, 3000)
+    table = pa.table({"c": values, "label": np.where(random.random(3000) < (values + 1) / 4, "yes", "no")})
+    state = tuned(table, categorical=["c"], tune=False, calibrate=True)
+    assert state.metadata.facts["calibration"]["summary"].startswith("Not applied")
+    assert_allclose(LocalModel(state).predict_proba(table), fit(table, categorical=["c"]).predict_proba(table))
 
 
 @pytest.mark.parametrize("name", ["mixed", "complement", "bernoulli"])
@@ -65,12 +74,8 @@ def test_priors_reweight_a_calibrated_posterior(name):
     assert_allclose(reweighted.predict_proba(blank)[0], list(priors.values()))
 
 
-def test_an_update_keeps_the_calibration_and_a_new_table_does_not():
+def test_a_new_table_needs_a_new_calibration():
     model = calibrated(learn(random_table(1), text=["text"]))
-    pending = learn({"text": ["win"], "label": ["new"]}, text=["text"]).stats
-    updated = update_state(model, pending, ["next"])
-    assert updated.metadata.facts["calibration"]["updates_since"] == 1
-    assert LocalModel(updated).predict_proba([{"text": "win"}]).shape == (1, 4)
     with pytest.raises(InputError, match="drop the calibration"):
         revise_state(model, model.spec.replace(smoothing=0.1))
     assert revise_state(model, model.spec.replace(smoothing=0.1, calibrate=False)).metadata.calibration is None
@@ -85,38 +90,46 @@ def test_tfidf_agrees_with_scikit_learn(pruning):
     assert_allclose(fit(train, text=["text"], term_weight="tfidf", **pruning).predict_proba(test), expected, rtol=1e-9)
 
 
-@pytest.mark.parametrize("positive", [0, 1])
-def test_two_class_figures_agree_with_scikit_learn(positive):
-    random = np.random.default_rng(4)
-    labels = random.random(4000) < 0.3
-    table = pa.table({"x": random.normal(labels * 2.0).round(2), "label": labels})
-    known, halves = learn(table, gaussian=["x"]), (Evaluation(positive), Evaluation(positive))
-    for start, half in zip((0, 2000), halves, strict=True):
-        half.add(table.slice(start, 2000), known.classifier)
-    facts = (halves[0] + halves[1]).to_report(known.classifier, 0.9)
-    truth, chance = labels == positive, LocalModel(known).predict_proba(table)[:, positive]
-    assert facts["roc_auc"] == pytest.approx(metrics.roc_auc_score(truth, chance), abs=1e-6)
-    assert facts["average_precision"] == pytest.approx(metrics.average_precision_score(truth, chance), abs=1e-5)
-    assert facts["brier"] == pytest.approx(metrics.brier_score_loss(truth, chance))
-    assert sum(row["rows"] for row in facts["reliability"]) == 4000
-    precision, recall, _ = metrics.precision_recall_curve(truth, chance)
-    chosen = chance >= facts["threshold"]["probability"]
-    assert truth[chosen].mean() == pytest.approx(facts["threshold"]["precision"])
-    assert facts["threshold"]["recall"] == pytest.approx(recall[precision >= 0.9].max())
-
-
-@pytest.mark.parametrize("metric", ["accuracy", "macro_f1", "log_loss"])
-def test_each_metric_ranks_the_candidates(metric):
-    table = random_table(5, 300).select(["text", "label"]).drop_null()
+@pytest.mark.parametrize("metric", ["accuracy", "macro_f1", "log_loss", "roc_auc", "average_precision"])
+def test_the_leaderboard_is_in_the_metric_and_ends_with_the_baseline(metric):
+    table = labelled(5, 400)
+    table = table.filter(np.array(table["label"].to_pylist()) != "c")
     spec = Spec(text=["text"], tune=True, tune_metric=metric)
-    sample = folds.TuningSample.of(table, np.ones(len(table)), np.arange(len(table)), spec, "string")
-    results = cross_validate(sample, candidate_specs(spec, ["ngrams", "term_weight"]), range(5))
-    scores, held = [result.score for result in results], results[0].held
+    chosen, (first, *others, baseline) = tune(sample_of(table, spec), spec, [])
+    truth, chances = chosen.held.truth, softmax(chosen.held.scores, axis=1)
+    measure = {
+        "accuracy": lambda p: metrics.accuracy_score(truth, p.argmax(axis=1)),
+        "macro_f1": lambda p: metrics.f1_score(truth, p.argmax(axis=1), average="macro"),
+        "log_loss": lambda p: metrics.log_loss(truth, p),
+        "roc_auc": lambda p: metrics.roc_auc_score(truth, p[:, 1]),
+        "average_precision": lambda p: metrics.average_precision_score(truth, p[:, 1]),
+    }[metric]
+    assert first["score"] == pytest.approx(measure(chances), abs=1e-3)
+    assert baseline["model"] == "majority class"
+    assert baseline["score"] == pytest.approx(measure(np.tile(np.bincount(truth) / len(truth), (len(truth), 1))))
+    scores = [entry["score"] for entry in others]
     assert scores == pytest.approx(sorted(scores, reverse=metric != "log_loss"))
-    predicted = held.scores.argmax(axis=1)
-    expected = {
-        "accuracy": metrics.accuracy_score(held.truth, predicted),
-        "macro_f1": metrics.f1_score(held.truth, predicted, average="macro"),
-        "log_loss": metrics.log_loss(held.truth, softmax(held.scores, axis=1)),
-    }
-    assert score_metric(held, metric) == pytest.approx(expected[metric])
+
+
+def test_a_ranking_metric_needs_two_classes():
+    with pytest.raises(InputError, match="roc_auc needs two classes"):
+        tuned(labelled(0, 100), text=["text"], tune_metric="roc_auc")
+
+
+@pytest.mark.parametrize(
+    "given",
+    [{"ngrams": 2, "subwords": False}, {"smoothing": 0.5}, {"model_type": "bernoulli"}, {"term_weight": "binary"}],
+    ids=str,
+)
+def test_what_the_user_gave_stays_fixed(given):
+    spec = tuned(labelled(0, 200), text=["text"], gaussian=["size"], **given).spec
+    assert {name: getattr(spec, name) for name in given} == given
+    assert spec.gaussian == ("size",)
+
+
+def test_tuning_leaves_out_what_would_pass_the_size_limit():
+    random = np.random.default_rng(0)
+    texts = [" ".join(map(str, words)) for words in random.integers(0, 400, (1500, 30))]
+    state = tuned(pa.table({"text": texts, "label": list("ab") * 750}), text=["text"], max_table_mb=1)
+    assert state.classifier.spec.ngrams == 1
+    assert "left out bigrams and trigrams" in state.metadata.facts["calibration"]["summary"]

@@ -1,0 +1,63 @@
+"""Fits a model's calibration and weights again, on new labelled rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from spark_nb.core.aggregation.sufficient_stats import CLASSES
+from spark_nb.core.evaluation.thresholds import fit_threshold_to_scores
+from spark_nb.core.model.calibration import Calibration
+from spark_nb.core.model.decision import positive_class
+from spark_nb.core.model.staleness import class_rows
+from spark_nb.core.model.state import ModelState
+from spark_nb.core.model_selection.comparison import Candidate, Judge
+from spark_nb.core.model_selection.fitting import fit_weights
+from spark_nb.core.model_selection.folds import HELD_OUT_ROWS, Folds, OutOfFoldScores, fresh_fold, make_folds
+from spark_nb.core.model_selection.sample import TuningSample
+from spark_nb.core.model_selection.search import most_held_out_rows
+from spark_nb.core.spec import Spec
+
+_LEAST_ROWS = 100  # the effective number, once the rows are reweighted to the model's mix of classes
+_LEAST_COVER = 0.98  # the share of the model's rows whose classes must be among the new rows
+
+
+def refit(state: ModelState, sample: TuningSample, counted: bool) -> ModelState | None:
+    """None if the rows cannot stand for the model's: if they are too few, or lack some of its classes.
+
+    Rows that the model has `counted` are held out a fold at a time.
+    """
+    spec, stats, old = state.spec, state.pruned_stats, state.metadata.calibration or Calibration()
+    rows = stats.statistics[CLASSES].aligned(stats.classes.texts).class_weights
+    shares, sizes = rows / rows.sum(), np.bincount(sample.truth, sample.copies, len(rows))
+    if shares[sizes > 0].sum() < _LEAST_COVER or (shares[sizes > 0] ** 2 / sizes[sizes > 0]).sum() * _LEAST_ROWS > 1:
+        return None
+    plain = spec.replace(priors=None, thresholds=None, min_confidence=None, target_precision=None)
+    most = min(HELD_OUT_ROWS, most_held_out_rows(spec, len(rows)))
+    folds = Folds(make_folds(sample, plain, stats, most) if counted else [fresh_fold(sample, stats, most)], shares)
+    judge = Judge(folds, old.metric, positive_class(spec, stats.classes))
+    chosen = judge.calibrate(judge.candidate(plain, Calibration(), folds.score(plain)))
+    if old.tables:
+        fit = fit_weights(folds.score_components(plain, old.tables), judge.classes, around=old)
+        weighted = judge.candidate(plain, *fit)
+        stays_weighted = not judge.beats(chosen, weighted) if old.weights else judge.beats(weighted, chosen)
+        chosen = weighted if stays_weighted else chosen
+    calibration = replace(chosen.calibration, tables=old.tables, metric=old.metric, class_rows=class_rows(stats))
+    spec = with_fitted_threshold(spec.replace(calibrate=True), chosen, sample)
+    return replace(state, spec=spec, metadata=replace(state.metadata, calibration=calibration))
+
+
+def with_fitted_threshold(spec: Spec, chosen: Candidate, sample: TuningSample) -> Spec:
+    """The threshold of `targetPrecision`, fitted to the held-out scores under the priors that the model will use."""
+    if not spec.target_precision:
+        return spec
+    held = _under_priors(chosen.held, spec, sample)
+    return fit_threshold_to_scores(spec, sample.classes, held.scores, held.truth, held.weights)
+
+
+def _under_priors(held: OutOfFoldScores, spec: Spec, sample: TuningSample) -> OutOfFoldScores:
+    if not spec.priors:
+        return held
+    trained = np.bincount(held.truth, held.weights, len(sample.classes))
+    wanted = sample.classes.arrange(spec.priors, "priors") if isinstance(spec.priors, dict) else 1.0
+    with np.errstate(divide="ignore"):
+        return held._replace(scores=held.scores + np.log(wanted / np.where(trained > 0, trained, 1)))

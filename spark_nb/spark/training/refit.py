@@ -1,0 +1,57 @@
+"""Keeps a model's calibration and weights sound: after an update, or on request with fresh labelled rows."""
+
+from dataclasses import replace
+
+from pyspark.sql import DataFrame
+
+from spark_nb.core.model.calibration import Calibration
+from spark_nb.core.model.staleness import ClassRows, aged, class_rows, what_holds, why_stale
+from spark_nb.core.model.state import ModelState
+from spark_nb.core.model_selection.refit import refit
+from spark_nb.errors import InputError
+from spark_nb.spark.errors import input_errors
+from spark_nb.spark.schema import resolve
+from spark_nb.spark.training.held_out import draw_sample
+
+
+def refresh_calibration(
+    state: ModelState, new_rows: DataFrame, rows_before: ClassRows, decay: float = 1.0
+) -> ModelState:
+    """`state` already holds `new_rows`, at their full weight. They are scanned only if its calibration is stale."""
+    if not state.metadata.calibration:
+        return state
+    calibration, rows = aged(state.metadata.calibration, rows_before, decay), class_rows(state.stats)
+    if not (reason := why_stale(calibration, rows)):
+        return _with(state, calibration)
+    fresh = _refit_on(state, new_rows, counted=True)
+    if not (fresh and fresh.metadata.calibration):
+        return _with(
+            state, what_holds(calibration, rows, ", and the new rows have too few of some class for a new fit")
+        )
+    note = f"The calibration was fitted again on folds of the new rows, as {reason}."
+    return _with(fresh, replace(fresh.metadata.calibration, note=note))
+
+
+def recalibrate(state: ModelState, rows: DataFrame) -> ModelState:
+    """Fits the calibration, and the weights of a tuned model, on rows that the model has not counted."""
+    if fresh := _refit_on(state, rows, counted=False):
+        return fresh
+    raise InputError(
+        "the rows are too few to calibrate on, or lack some of the model's classes; give at least 100 labelled rows, "
+        "with every class among them"
+    )
+
+
+def _refit_on(state: ModelState, frame: DataFrame, counted: bool) -> ModelState | None:
+    spec = state.spec
+    try:
+        resolve(frame, [spec.fold_col] if counted and spec.fold_col else [], spec)
+    except InputError as error:
+        raise InputError(f"the calibration is stale, and refitting it needs the model's fold column: {error}") from None
+    with input_errors():
+        sample, whole_units = draw_sample(frame, spec if counted else spec.replace(fold_col=None), state.stats.classes)
+    return refit(state, sample, counted) if sample and len(sample.truth) and whole_units else None
+
+
+def _with(state: ModelState, calibration: Calibration) -> ModelState:
+    return replace(state, metadata=replace(state.metadata, calibration=calibration))
