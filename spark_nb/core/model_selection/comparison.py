@@ -9,7 +9,7 @@ import numpy as np
 from spark_nb.core.arrays import Floats
 from spark_nb.core.evaluation.formulas import LOWER_IS_BETTER, compute_metric, log_losses, posterior_of
 from spark_nb.core.model.calibration import Calibration
-from spark_nb.core.model_selection.fitting import calibrate, fit_temperature
+from spark_nb.core.model_selection.fitting import fit_temperature, fit_with_offsets
 from spark_nb.core.model_selection.folds import Folds, OutOfFoldScores
 from spark_nb.core.settings import named
 from spark_nb.core.spec import Spec
@@ -17,6 +17,7 @@ from spark_nb.errors import InputError
 
 _RANKING_METRICS = ("roc_auc", "average_precision")
 _SCORES_FOR_A_QUICK_FIT = 1 << 17
+_CHANCE_GAIN = 0.5  # in log-likelihood: what fitting a temperature gains on average where none is needed
 _BLOCKS = 10  # of rows, over which the standard error of a metric is taken
 _NO_ROWS = OutOfFoldScores(np.zeros((0, 0)), np.zeros(0), np.zeros(0, int), np.zeros(0))
 
@@ -73,12 +74,13 @@ class Judge:
         Offsets move decisions, so they must not lower the metric at all. If nothing helps, the model stays as it is.
         """
         best = self.candidate(plain.spec, Calibration(), plain.held)
-        for with_offsets in (False, True):
-            fitted = self.candidate(plain.spec, *calibrate(plain.held, self.classes, with_offsets))
-            gain, error = self._gain(fitted, best)
-            if self._loss_gain(fitted, best)[0] > 0 and gain >= (0 if with_offsets else -error) - 1e-12:
-                best = fitted
-        return best
+        temperature = fit_temperature(plain.held, self.classes, with_offsets=False)
+        scaled = self.candidate(plain.spec, temperature, plain.held.under(temperature, self.classes))
+        gain, error = self._gain(scaled, best)
+        if self._loss_gain(scaled, best)[0] * plain.held.weights.sum() > _CHANCE_GAIN and gain >= -error - 1e-12:
+            best = scaled
+        shifted = self.candidate(plain.spec, *fit_with_offsets(plain.held, self.classes))
+        return shifted if self._loss_gain(shifted, best)[0] > 0 and self._gain(shifted, best)[0] >= -1e-12 else best
 
     def beats(self, challenger: Candidate, incumbent: Candidate, clearly: bool = False) -> bool:
         """Whether it is better by more than chance, in the metric or in log loss, and not clearly worse in the metric.

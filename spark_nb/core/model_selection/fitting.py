@@ -16,7 +16,7 @@ _NOISE = 1e-4  # the share of labels taken to be random, so that a few absurd sc
 _LOWEST = -1e12  # stands for log 0
 # The spreads of Gaussian priors, which matter only for few rows.
 _LOG_T_SPREAD, _POWER_SPREAD, _OFFSET_SPREAD, _WEIGHT_SPREAD = 3.0, 0.5, 1.0, 0.5
-_SPLITS, _LARGE = 4, 1 << 22  # for cross-fitting. Past that many scores, two splits are enough
+_SPLITS, _LARGE = 5, 1 << 22  # for cross-fitting. Past that many scores, two splits are enough
 
 Scoring = Callable[[Floats], tuple[Floats, Callable[[Floats], Floats]]]
 
@@ -53,11 +53,11 @@ def fit_temperature(held: OutOfFoldScores, classes: Sequence[str], with_offsets:
     return Calibration(float(np.exp(x[0] - x[1] * typical)), float(x[1]), offsets)
 
 
-def calibrate(held: OutOfFoldScores, classes: Sequence[str], with_offsets: bool) -> Fit:
+def fit_with_offsets(held: OutOfFoldScores, classes: Sequence[str]) -> Fit:
     scores = held.scores.copy()
     for rows in _splits(held.scores):
-        scores[rows] = held.take(rows).under(fit_temperature(held.take(~rows), classes, with_offsets), classes).scores
-    return Fit(fit_temperature(held, classes, with_offsets), held._replace(scores=scores))
+        scores[rows] = held.take(rows).under(fit_temperature(held.take(~rows), classes, True), classes).scores
+    return Fit(fit_temperature(held, classes, True), held._replace(scores=scores))
 
 
 def fit_weights(components: ComponentScores, classes: Sequence[str], around: Calibration | None = None) -> Fit:
@@ -169,5 +169,6 @@ def _usable(held: OutOfFoldScores) -> Flags:
 
 
 def _splits(scores: Floats) -> list[Flags]:
+    """Consecutive blocks of rows. They follow the folds, and so each has its share of a repeated row's copies."""
     count = _SPLITS if scores.size <= _LARGE else 2
-    return [np.arange(len(scores)) % count == split for split in range(count)]
+    return [np.arange(len(scores)) * count // len(scores) == split for split in range(count)]

@@ -24,6 +24,7 @@ class DistinctRows(NamedTuple):
     hashes: Ints  # of the features
     units: Ints  # a hash of what binds the rows that are `bound`
     bound: Flags  # whether a row shares its fold with its copies, and with all rows of its unit
+    whole_units: bool = True  # False if the units were too large to take whole, so that their rows were sampled
 
 
 class TuningSample(NamedTuple):
@@ -59,8 +60,8 @@ class TuningSample(NamedTuple):
             copies = weights.astype(np.int64)
         count = 5 if spec.text or len(classes) > _MOST_CLASSES_FOR_TEN_FOLDS else 10
         random = np.random.default_rng(0)
-        held = np.where(bound, 1, np.maximum(random.binomial(copies, share), 1))
-        weights = np.where(bound, weights, weights * held / copies)
+        held = np.where(bound & rows.whole_units, copies, np.maximum(random.binomial(copies, share), 1))
+        weights, held = weights * held / copies, np.where(bound, 1, held)
         dealt = random.multinomial(held, np.full(count, 1 / count))
         # Units and single rows take the folds in turn, so that a few of them still fill every fold.
         in_turn = np.flatnonzero(held == 1)

@@ -61,6 +61,7 @@ def draw_sample(frame: DataFrame, spec: Spec, classes: Classes | None = None) ->
         pa.table(table.columns[: len(keys) + 1], [*features.names, spec.label]),
         doubles(weights),
         *(column.to_numpy(zero_copy_only=False) for column in (copies, hashes, unit_ids, is_bound)),
+        whole_units=whole_units,
     )
     return TuningSample.dealt(distinct, spec, classes or inputs.label_type, share), whole_units
 
@@ -76,7 +77,7 @@ def _choose(rows: DataFrame, by: str) -> tuple[Ints, float] | None:
     units = distinct.groupBy("id").agg(
         F.count("*").alias("rows"),
         F.sum("size").alias("size"),
-        F.greatest(F.sum(F.when(~F.col("bound"), F.col("count"))), F.lit(1)).alias("copies"),
+        F.greatest(F.sum(F.when(~F.col("bound") | F.lit(by == "row"), F.col("count"))), F.lit(1)).alias("copies"),
     )
     priority = ((F.col("id") / 2.0**64 + 0.5) / F.col("copies")).alias("priority")
     lowest = compat.collected(

@@ -70,7 +70,8 @@ def test_crossed_numbers_are_binned_also_when_they_come_as_text():
     x, y = np.random.default_rng(0).normal(size=(2, 4000)).round(3)
     table = pa.table({"x": x, "y": y, "label": x * y > 0})
     spelled = pa.table({"x": x.astype(str), "y": y.astype(str), "label": table["label"]})
-    assert accuracy(model := fit(table[:3000], cross=["x,y"]), table[3000:]) > 0.95
+    model = fit(table[:3000], cross=["x,y"])
+    assert accuracy(model, table[3000:]) > 0.95
     assert_allclose(fit(spelled[:3000], cross=["x,y"]).predict_proba(table), model.predict_proba(spelled))
     drawn = RowGenerator(learn(table, cross=["x,y"], histogram=["x"])).draw(2000, (0,)).to_pydict()
     assert np.mean((np.multiply(drawn["x"], drawn["y"]) > 0) == drawn["label"]) > 0.98

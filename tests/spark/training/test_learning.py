@@ -1,4 +1,4 @@
-"""Updates, lazy scoring, tuning and the like, through the Python API."""
+"""Updates, lazy scoring and the like, through the Python API."""
 
 import pickle
 
@@ -13,7 +13,6 @@ from spark_nb import InputError, NaiveBayes
 from spark_nb.core.settings import SETTINGS
 from spark_nb.core.spec import Spec
 from spark_nb.local import LocalModel
-from spark_nb.spark.training import sharding
 from spark_nb.spark.training.aggregate import aggregate_for_requests
 from tests.helpers import SETUPS, TICKETS, assert_same_stats, fit, frame_of, learn, probabilities, random_table
 
@@ -50,8 +49,9 @@ def test_updates_and_merges(spark):
         {"text": ["text", "tokens"], "ngrams": 2, "model_type": "bernoulli", "weight": "weight", "min_df": 2},
         SETUPS["complement"] | {"term_weight": "binary"},
         SETUPS["multinomial-tfidf"],
+        SETUPS["multinomial-subwords"] | SETUPS["cross-beside-its-columns"],
     ],
-    ids=["mixed", "bernoulli", "complement", "tfidf"],
+    ids=["mixed", "bernoulli", "complement", "tfidf", "subwords and bins"],
 )
 def test_classify_equals_fit_and_transform(spark, setup):
     examples, requests = random_table(1, 200), random_table(2, 4).drop_columns(["label"])
@@ -66,45 +66,6 @@ def test_classify_serves_a_vocabulary_too_large_to_broadcast(spark):
     )
     assert sorted(needed.statistics["text:text"].terms.to_pylist()) == ["common1", "rare1"]
     assert needed.remainders["text:text"].terms == 40_000
-
-
-@pytest.mark.parametrize("capped", [False, True])
-def test_tuning_counts_all_rows_and_reruns_agree(spark, tickets, monkeypatch, capped):
-    if capped:
-        monkeypatch.setattr("spark_nb.spark.training.fit.SAMPLE_ROWS", 700)
-    model = NaiveBayes(**TICKET_PARAMS, tune=True, varSmoothing=1e-3).fit(tickets)
-    board, spec = model.summary["leaderboard"], model._state.spec
-    assert len(board) == 48  # complement cannot join a Gaussian
-    assert {entry["trained_on"] for entry in board} == ({"all rows", "a sample"} if capped else {"all rows"})
-    assert (model.getSmoothing(), model.getNgrams()) == (board[0]["smoothing"], board[0]["ngrams"])
-    assert (model.getVarSmoothing(), model.getCalibrate()) == (1e-3, True)
-    assert_same_stats(model._state.stats, learn(pq.read_table(TICKETS), **spec.to_dict()).stats)
-    assert_allclose(
-        probabilities(model.transform(tickets)),
-        LocalModel(model._state).predict_proba(pq.read_table(TICKETS)),
-        rtol=1e-12,
-    )
-    again = NaiveBayes(**TICKET_PARAMS, tune=True, varSmoothing=1e-3).fit(tickets.repartition(3))
-    assert again.summary["leaderboard"] == board
-
-
-@pytest.mark.classic
-def test_the_search_reads_its_input_three_times(spark, tickets, monkeypatch):
-    monkeypatch.setattr("spark_nb.spark.training.fit.SAMPLE_ROWS", 700)
-    seen = spark.sparkContext.accumulator(0)
-    rows = tickets.select("team", "subject")
-    counted = spark.createDataFrame(rows.rdd.map(lambda row: seen.add(1) or row), rows.schema)
-    monkeypatch.setattr(sharding, "_UNKNOWN_SIZE_SHARDS", 2)
-    NaiveBayes(labelCol="team", textCols=["subject"], tune=True).fit(counted)
-    assert seen.value == 3 * 1500
-
-
-def test_copies_of_a_row_share_a_fold(spark):
-    """The labels are noise, so only a copy of a held-out row could tell its label."""
-    rows = spark.range(3000).selectExpr("concat('word', id % 300) AS text", "pmod(hash(id % 300), 2) AS label")
-    assert NaiveBayes(textCols=["text"], tune=True, ngrams=1).fit(rows).summary["leaderboard"][0]["score"] < 0.62
-    with pytest.raises(InputError, match="too few distinct"):
-        NaiveBayes(textCols=["text"], calibrate=True).fit(rows.withColumn("text", F.lit("same")))
 
 
 def test_explanations_and_samples(spark, tickets):
@@ -135,14 +96,3 @@ def test_transform_works_on_a_stream(spark, tickets, tmp_path):
     both = spark.read.parquet(str(tmp_path / "out")).join(batch, "id")
     assert both.count() == 1500
     assert_column_equality(both, "predictedLabel", "expected")
-
-
-def test_tuning_passes_over_bigrams_whose_table_would_be_too_large(spark, monkeypatch):
-    monkeypatch.setattr("spark_nb.spark.training.fit.SAMPLE_ROWS", 1500)
-    noise = ", ".join(f"pmod(hash(id, {index}), 300)" for index in range(6))
-    rows = spark.range(8000).selectExpr(
-        "id % 2 AS label", f"concat_ws(' ', if(id % 2 = 0, 'a b', 'b a'), {noise}) AS t"
-    )
-    model = NaiveBayes(textCols=["t"], tune=True, smoothing=1.0, maxTableMB=1).fit(rows)
-    assert max(model.summary["leaderboard"], key=lambda entry: entry["score"])["ngrams"] == 2
-    assert model.getNgrams() == 1

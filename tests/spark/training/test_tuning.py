@@ -1,0 +1,77 @@
+"""Fitting on held-out rows, through Spark: how rows are dealt over folds, and what updates and merges keep."""
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+from numpy.testing import assert_allclose
+
+from spark_nb import InputError
+from spark_nb.core.spec import Spec
+from spark_nb.local import LocalModel
+from spark_nb.spark.training import held_out
+from spark_nb.spark.training.fit import fit_state
+from tests.helpers import TICKETS, assert_same_stats, learn
+
+TICKET_COLUMNS = {"label": "team", "text": ["subject"], "categorical": ["channel"], "histogram": ["order_value"]}
+SHARES = {("x", "p"): 90, ("x", "q"): 60, ("y", "p"): 40, ("y", "q"): 10}
+
+
+def fitted(frame, **settings):
+    return fit_state(frame, Spec(**settings), settings)
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_repeated_rows_are_dealt_over_the_folds(spark, grouped):
+    counts = [(*pair, label, n) for pair, yes in SHARES.items() for label, n in (("yes", yes), ("no", 100 - yes))]
+    rows = counts if grouped else [(*row, 1) for *row, n in counts for _ in range(n)]
+    frame = spark.createDataFrame(rows, ["a", "b", "label", "n"])
+    state = fitted(frame, categorical=["a", "b"], calibrate=True, weight="n" if grouped else None)
+    chances = LocalModel(state).predict_proba([{"a": a, "b": b} for a, b in SHARES])[:, 1]
+    assert_allclose(chances, np.array(list(SHARES.values())) / 100, atol=0.05)
+
+
+def test_short_texts_recur_and_long_ones_are_copies(spark):
+    """The labels are noise, so only a copy of a held-out row, or a row of its shop, can tell its label."""
+    rows = spark.range(3000).selectExpr("id % 300 AS shop", "pmod(hash(id % 300), 2) AS label")
+    short = rows.selectExpr("*", "concat('card payment shop', shop) AS text")
+    long = rows.selectExpr("*", "concat(repeat('filler ', 15), 'shop', shop) AS text")
+
+    def held_out_accuracy(frame, **more):
+        return fitted(frame, text=["text"], tune=True, smoothing=0.1, ngrams=1, **more).metadata.leaderboard[0]["score"]
+
+    assert held_out_accuracy(short) > 0.99
+    assert held_out_accuracy(long) < 0.62
+    assert held_out_accuracy(short, fold_col="shop") < 0.62
+    with pytest.raises(InputError, match="too few distinct"):
+        fitted(long.where("shop = 1"), text=["text"], calibrate=True)
+    with pytest.raises(InputError, match="has no effect without tune"):
+        fitted(short, text=["text"], fold_col="shop")
+
+
+@pytest.mark.parametrize("capped", [False, True])
+def test_tuning_counts_all_rows_and_reruns_agree(spark, monkeypatch, capped):
+    if capped:
+        monkeypatch.setattr(held_out, "SAMPLE_ROWS", 700)
+    tickets = spark.read.parquet(str(TICKETS))
+    state, again = (fitted(frame, **TICKET_COLUMNS, tune=True) for frame in (tickets, tickets.repartition(3)))
+    assert (state.metadata.calibration.held_out_rows < 1000) == capped
+    assert_same_stats(state.stats, learn(pq.read_table(TICKETS), **state.spec.to_dict()).stats)
+    assert again.metadata.leaderboard == [pytest.approx(entry) for entry in state.metadata.leaderboard]
+
+
+@pytest.mark.classic
+def test_the_search_reads_its_input_three_times(spark, monkeypatch):
+    monkeypatch.setattr(held_out, "SAMPLE_ROWS", 700)
+    seen, rows = spark.sparkContext.accumulator(0), spark.read.parquet(str(TICKETS)).select("team", "subject")
+    counted = spark.createDataFrame(rows.rdd.map(lambda row: seen.add(1) or row), rows.schema)
+    fitted(counted, label="team", text=["subject"], tune=True)
+    assert seen.value == 3 * 1500
+
+
+def test_a_common_combination_keeps_its_share_of_a_capped_sample(spark, monkeypatch):
+    monkeypatch.setattr(held_out, "SAMPLE_ROWS", 1000)
+    rows = spark.range(40_000).selectExpr("if(id % 2 = 0, 0, id) AS x", "id % 2 AS label", "id % 4 AS region")
+    for fold_col in (None, "region"):
+        sample, whole_units = held_out.draw_sample(rows, Spec(histogram=["x"], fold_col=fold_col, calibrate=True))
+        assert whole_units == (not fold_col)
+        assert np.average(sample.truth, weights=sample.weights) == pytest.approx(0.5, abs=0.06)
