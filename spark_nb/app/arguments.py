@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import spark_nb
+from spark_nb.app.help import GROUPS, Formatter, format_example, group_of, wrap
 from spark_nb.core.setting_types import BOOLEAN, parse_by_label
 from spark_nb.core.settings import SETTINGS, Setting, flag
 from spark_nb.errors import InputError, nearest
@@ -37,7 +38,8 @@ class Parser(ArgumentParser):
     """Keeps defaults and required flags aside, to apply them once the config is known."""
 
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(allow_abbrev=False, **kwargs)
+        super().__init__(allow_abbrev=False, add_help=False, formatter_class=Formatter, **kwargs)
+        self.groups = {title: self.add_argument_group(title) for title in GROUPS}
         self.options: dict[str, Action] = {}
         self.defaults: dict[str, Any] = {}
         self.needed: list[str] = []
@@ -48,7 +50,10 @@ class Parser(ArgumentParser):
 
     def option(self, name: str, help: str, default: Any = None, needed: bool = False, **kwargs: Any) -> None:
         kwargs.setdefault("action", _AllOf if kwargs.get("metavar") == "SQL" else _Once)
-        self.options[name] = self.add_argument(flag(name), dest=name, default=SUPPRESS, help=help, **kwargs)
+        help += " (required)" * needed
+        self.options[name] = self.groups[group_of(name)].add_argument(
+            flag(name), dest=name, default=SUPPRESS, help=help, **kwargs
+        )
         self.defaults[name] = default
         self.needed += [name] * needed
 
@@ -109,15 +114,9 @@ def given_settings(args: Namespace) -> dict[str, Any]:
 
 
 def parse(argv: Sequence[str], commands: Mapping[str, Any]) -> Namespace:
-    top = Parser(prog="spark-nb", description="Naive Bayes on Apache Spark.")
-    top.add_argument("--version", action="version", version=f"spark-nb {spark_nb.__version__}")
-    choices = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, command in commands.items():
-        parser = choices.add_parser(name, help=command.__doc__, description=command.__doc__)
-        command.configure(parser)
-        _add_common(parser)
+    top, parsers = _build_parsers(commands)
     parsed, extra = top.parse_known_args(argv)
-    parser, flags = choices.choices[parsed.command], vars(parsed)
+    parser, flags = parsers[parsed.command], vars(parsed)
     if extra:
         unknown = extra[0].partition("=")[0]
         raise InputError(f"unknown argument {unknown!r}; {nearest(unknown, map(flag, parser.options))}")
@@ -129,6 +128,22 @@ def parse(argv: Sequence[str], commands: Mapping[str, Any]) -> Namespace:
     if absent := [flag(name) for name in parser.needed if merged[name] in (None, "", [])]:
         parser.error(f"{' and '.join(absent)} must be given, as a flag or in --config")
     return Namespace(**merged)
+
+
+def _build_parsers(commands: Mapping[str, Any]) -> tuple[Parser, dict[str, Parser]]:
+    """The program's parser, and that of each command."""
+    epilog = f"Run spark-nb COMMAND --help for a command's options.\n\n{format_example('train')}"
+    top = Parser(prog="spark-nb", description="Naive Bayes on Apache Spark.", epilog=epilog)
+    top.add_argument("-h", "--help", action="help", help="show this help")
+    top.add_argument("--version", action="version", version=f"spark-nb {spark_nb.__version__}", help="show the version")
+    choices = top.add_subparsers(title="commands", dest="command", required=True, metavar="COMMAND")
+    for name, command in commands.items():
+        texts = {"help": command.__doc__, "description": wrap(command.__doc__), "epilog": format_example(name)}
+        command.configure(parser := choices.add_parser(name, **texts))
+        _add_common(parser)
+        needed = (f"{flag(option)} {parser.options[option].metavar}" for option in parser.needed)
+        parser.usage = wrap(" ".join([parser.prog, *needed, "[options]"]), len("usage: "))
+    return top, choices.choices
 
 
 def _by_key(name: str, pairs: list[tuple[str, str]], many: bool) -> dict[str, tuple[str, list[str]]]:
@@ -143,10 +158,12 @@ def _by_key(name: str, pairs: list[tuple[str, str]], many: bool) -> dict[str, tu
 
 
 def _add_common(parser: Parser) -> None:
-    parser.add_argument("--config", default=SUPPRESS, action=_Once, metavar="FILE", help="a TOML file of these options")
+    group, about = parser.groups[group_of("config")], "a TOML file of these options, which flags override"
+    group.add_argument("--config", default=SUPPRESS, action=_Once, metavar="FILE", help=about)
     parser.option("report", "write the run's facts to this file, as JSON", metavar="FILE")
     parser.option("master", "the Spark master (default: local[*], or spark-submit's)", metavar="URL")
     parser.pairs("conf", "a Spark setting")
+    group.add_argument("-h", "--help", action="help", help="show this help")
 
 
 def _pair(text: str) -> tuple[str, str]:

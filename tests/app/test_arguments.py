@@ -1,6 +1,8 @@
-"""Repeated flags, and the arguments that platforms add."""
+"""Repeated flags, the help, and the arguments that platforms add."""
 
+import re
 import runpy
+import shlex
 import sys
 
 import pytest
@@ -73,3 +75,15 @@ def test_no_flag_of_ours_is_taken_for_glues():
         command.configure(parser := arguments.Parser())
         flags = [action.option_strings[0] for action in parser.options.values()]
         assert drop_glue_arguments(flags) == flags
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_help_is_grouped_fits_80_columns_and_ends_with_a_valid_example(command, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    with pytest.raises(SystemExit):
+        parse(command, "--help")
+    text = capsys.readouterr().out
+    assert not re.search(r"^(other )?options:", text, re.MULTILINE), "give the new flag a group in app/help.py"
+    assert max(map(len, text.splitlines())) <= 80
+    program, *argv = shlex.split(text.partition("\nexample:\n")[2].replace("\\\n", "").partition(" > ")[0])
+    assert (program, parse(*argv).command) == ("spark-nb", command)

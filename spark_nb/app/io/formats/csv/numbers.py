@@ -11,6 +11,7 @@ from spark_nb.app.io.formats.csv.options import CsvOptions
 from spark_nb.errors import InputError
 
 _NOTATIONS = [(".", ""), (",", ""), (".", ","), (",", "."), (".", " "), (",", " "), (".", "'")]  # decimal, thousands
+_MAY_MEAN_MISSING = re.compile(r"#.*|(?!(?:yes|no|[yntf]|[$€£%])$)\D+", re.IGNORECASE)  # #DIV/0! is a spreadsheet's
 _BOOLEANS = (r"(?i)^true$", "1"), (r"(?i)^false$", "0")
 
 
@@ -45,8 +46,8 @@ def _parse(texts: pa.Array, decimal: str, thousands: str) -> pa.Array | None:
 
 def _advise(text: str, texts: pa.Array) -> str:
     """Only a notation that reads every number of the column is offered, and where two do, both are."""
-    if not re.search(r"\d", text) and text.casefold() not in ("yes", "no", "y", "n", "t", "f"):
-        return f"if it stands for a missing value, pass --read-option null-value={text[:40]}"
+    if _MAY_MEAN_MISSING.fullmatch(text):
+        return f"correct the line, or if that means a missing value, pass --read-option null-value={text[:40]}"
     with_digits = texts.filter(pc.match_substring_regex(texts, r"\d"))
     readings: dict[float, str] = {}
     for decimal, thousands in _NOTATIONS:
