@@ -101,7 +101,8 @@ class _Cache(caching.FunctionCache):
 
     def load_overload(self, signature: object, context: object) -> Any:
         with suppress(Exception):
-            return super().load_overload(signature, context)
+            # The public method first imports all that Numba can compile, which takes longer than the loading does.
+            return self._load_overload(signature, context)
 
     def save_overload(self, signature: object, result: object) -> None:
         with suppress(Exception):

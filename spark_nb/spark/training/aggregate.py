@@ -4,13 +4,12 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_nb.core.aggregation.partition import aggregate_partition, first_scan
 from spark_nb.core.aggregation.sufficient_stats import SufficientStats
 from spark_nb.core.model.classifier import check_trainable
-from spark_nb.core.model_selection import folds
 from spark_nb.core.spec import MB, Spec
 from spark_nb.spark import compat
 from spark_nb.spark.partitioning import in_few_partitions
@@ -27,12 +26,10 @@ if TYPE_CHECKING:
 _TASK_BYTES = 1024 * MB  # each task hands on a whole vocabulary's counts, so few large ones have less to merge
 
 
-def aggregate(
-    frame: DataFrame, spec: Spec, sharding: Sharding | None = None, held_out: Column | None = None
-) -> DistributedStats:
-    """The merged statistics of labelled rows. With `held_out`, their classes are marked, as in `folds.marked`."""
+def aggregate(frame: DataFrame, spec: Spec, sharding: Sharding | None = None) -> DistributedStats:
+    """The merged statistics of labelled rows."""
     sharding = sharding or Sharding.for_rows(frame, spec)
-    parts, label_type = partial_blocks(frame, spec, sharding, held_out)
+    parts, label_type = partial_blocks(frame, spec, sharding)
     return DistributedStats.merging(parts, spec, label_type, sharding)
 
 
@@ -45,21 +42,17 @@ def aggregate_for_requests(examples: DataFrame, requests: DataFrame, spec: Spec)
         return blocks.collect_for(wanted)
 
 
-def partial_blocks(
-    frame: DataFrame, spec: Spec, sharding: Sharding, held_out: Column | None = None
-) -> tuple["RDD[Block]", str]:
+def partial_blocks(frame: DataFrame, spec: Spec, sharding: Sharding) -> tuple["RDD[Block]", str]:
     """Each partition's own statistics, and the label's type."""
-    inputs, marks = InputColumns.of(frame, spec, "label", "weight"), [] if held_out is None else [held_out]
-    step, marking = _step(frame, spec), bool(marks)
-    if not marking and (condensed := preaggregate(frame, inputs, spec)):
+    inputs, step = InputColumns.of(frame, spec, "label", "weight"), _step(frame, spec)
+    if condensed := preaggregate(frame, inputs, spec):
         rows, step = condensed
         names = rows.columns
     else:
-        rows, names = inputs.select(in_few_partitions(frame, _TASK_BYTES), *marks), inputs.names + [""] * len(marks)
+        rows, names = inputs.select(in_few_partitions(frame, _TASK_BYTES)), inputs.names
 
     def count_partition(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
-        read = (folds.tag_holdout(table, spec) if marking else table for table in tables(batches, names))
-        for key, statistic in step(read, spec):
+        for key, statistic in step(tables(batches, names), spec):
             yield from sharding.blocks(key, statistic)
             del statistic  # or it would be held while the rest of the partition is counted
 

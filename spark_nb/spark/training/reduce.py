@@ -1,7 +1,6 @@
 """Statistics spread over the executors as blocks: how they merge, are pruned and reach the driver."""
 
 import operator
-from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -82,11 +81,6 @@ class DistributedStats(ExitStack):
     def persist(self) -> None:
         self.rdd = self.rdd.persist(StorageLevel.DISK_ONLY)
         self.callback(self.rdd.unpersist)
-
-    def changed(self, change: Callable[[Any], Any], spec: Spec) -> "DistributedStats":
-        """Each block's statistic after `change`. They are closed along with these."""
-        rdd = self.rdd.map(lambda sized: sized.holding(change(sized.statistic)))
-        return self.enter_context(DistributedStats(rdd, spec, self.label_type, self.sharding))
 
     def state(self, metadata: TrainingMetadata) -> ModelState:
         """With all the statistics if they fit on the driver, or else with the pruned ones."""
