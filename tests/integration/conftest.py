@@ -112,9 +112,17 @@ def hdfs(fetched, started, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def spark_settings(fetched, s3, guarded_s3, tmp_path_factory):
+def spark_settings(fetched, request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("catalogs")
-    return {
+    iceberg = {
+        "spark.sql.catalog.ice": "org.apache.iceberg.spark.SparkCatalog",
+        "spark.sql.catalog.ice.type": "hadoop",
+        "spark.sql.catalog.ice.warehouse": str(folder / "iceberg"),
+    }
+    if pyspark.__version__.startswith("3.5."):  # only test_iceberg.py runs there
+        return iceberg | {"spark.driver.extraClassPath": f"{fetched(JARS / 'spark35')}/*"}
+    s3, guarded_s3 = map(request.getfixturevalue, ("s3", "guarded_s3"))
+    return iceberg | {
         "spark.driver.extraClassPath": f"{fetched(JARS / 'lake')}/*:{fetched(JARS / 's3')}/*",
         "spark.driver.extraJavaOptions": f"-Dderby.system.home={folder}",
         "spark.hadoop.javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
@@ -122,9 +130,6 @@ def spark_settings(fetched, s3, guarded_s3, tmp_path_factory):
         "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
         "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
         "spark.databricks.delta.snapshotPartitions": 1,
-        "spark.sql.catalog.ice": "org.apache.iceberg.spark.SparkCatalog",
-        "spark.sql.catalog.ice.type": "hadoop",
-        "spark.sql.catalog.ice.warehouse": str(folder / "iceberg"),
         "spark.hadoop.fs.s3a.endpoint": s3,
         "spark.hadoop.fs.s3a.bucket.guarded.endpoint": guarded_s3,
         "spark.hadoop.fs.s3a.endpoint.region": "us-east-1",

@@ -135,6 +135,18 @@ def test_the_statistics_of_a_hive_table_follow_its_rows(nb, spark, model, storag
     assert not re.search(r"\b0 (rows|bytes)", describe(spark, name).details.get("Statistics", ""))
 
 
+def test_a_table_that_cannot_be_made_gets_one_line(nb, spark, model):
+    assert "cannot create" in nb.refused(*scoring(model, "nowhere.scores"))
+    assert "needs Iceberg" in nb.refused(*scoring(model, "scores"), "--output-format", "iceberg")
+
+
+def test_a_damaged_file_of_a_table_is_never_skipped(nb, spark, model, tmp_path):
+    spark.read.parquet(str(TICKETS)).write.option("path", str(tmp_path / "t")).saveAsTable("damaged")
+    (tmp_path / "t" / "part-9.parquet").write_text("id,subject\n")
+    with session_settings(spark, {"spark.sql.files.ignoreCorruptFiles": "true"}):
+        assert "part-9.parquet" in nb.refused("evaluate", "--input", "table:damaged", "--model", model)
+
+
 def test_a_platform_that_refuses_the_cache_and_the_settings(nb, spark, model, monkeypatch):
     def refuse(*_):
         raise AnalysisException("[NOT_SUPPORTED_WITH_SERVERLESS]")

@@ -6,13 +6,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_nb.app.io.paths import TABLE, real_paths
 from spark_nb.errors import InputError
+from spark_nb.spark.errors import first_line
 from spark_nb.spark.schema import quoted
 
 _PART = r"`(?:[^`]|``)+`|[^.`\s]+"
+_SESSION = "spark_catalog"
+_CATALOG_CLASSES = {"delta": "delta|databricks|unity", "iceberg": "iceberg|databricks"}
 
 
 class TableInfo(NamedTuple):
@@ -49,21 +53,40 @@ def qualified(spark: SparkSession, name: str) -> str:
     return ".".join(filter(None, [quoted(current), namespace, name]))
 
 
-def check_delta(spark: SparkSession, path: str) -> None:
-    implementation = _setting(spark, "spark.sql.catalog.spark_catalog")
-    if implementation is not None and not re.search("delta|databricks|unity", implementation.lower()):
+def check_session_has(spark: SparkSession, format: str, table: str) -> None:
+    """Refuse a Delta or Iceberg table if the session's own catalog is known to lack that format."""
+    implementation = _setting(spark, f"spark.sql.catalog.{_SESSION}")
+    if implementation is not None and not re.search(_CATALOG_CLASSES[format], implementation.lower()):
         raise InputError(
-            f"{path} is a Delta table, and Delta is not set up in this session; add its jars, and set "
-            "spark.sql.extensions and spark.sql.catalog.spark_catalog"
+            f"the table {table} needs {format.title()}, which is not set up in this session's catalog; add its jars, "
+            f"and set spark.sql.extensions and spark.sql.catalog.{_SESSION}"
         )
 
 
-def in_iceberg_catalog(spark: SparkSession, name: str) -> bool:
-    """Whether a new table of this name is known to become an Iceberg table, whatever format it asks for."""
+def format_of_new_table(spark: SparkSession, name: str, asked: str | None) -> str:
+    """An Iceberg catalog accepts any format and then makes an Iceberg table, so it is not left to refuse one."""
     first, *rest = (part.strip("`") for part in re.findall(_PART, name))
-    is_catalog = rest and (first == "spark_catalog" or _setting(spark, f"spark.sql.catalog.{first}"))
+    implementation = _setting(spark, f"spark.sql.catalog.{first}")
+    is_catalog = rest and (first == _SESSION or implementation or (implementation is None and len(rest) > 1))
     catalog = first if is_catalog else spark.catalog.currentCatalog()
-    return (_setting(spark, f"spark.sql.catalog.{catalog}") or "").endswith("iceberg.spark.SparkCatalog")
+    if (_setting(spark, f"spark.sql.catalog.{catalog}") or "").endswith("iceberg.spark.SparkCatalog"):
+        if asked not in (None, "iceberg"):
+            raise InputError(f"a table in an Iceberg catalog cannot be in {asked} format; drop --output-format")
+        return "iceberg"
+    if asked not in (None, "parquet", "orc", *_CATALOG_CLASSES):
+        raise InputError(f"a table cannot be in {asked} format; write to a path, or drop --output-format")
+    if asked in _CATALOG_CLASSES and catalog == _SESSION:
+        check_session_has(spark, asked, name)
+    return asked or "parquet"
+
+
+@contextmanager
+def creating(name: str) -> Iterator[None]:
+    """The catalog's refusal of a new table, such as for a database that does not exist, is the user's to correct."""
+    try:
+        yield
+    except AnalysisException as error:
+        raise InputError(f"cannot create {name}: {first_line(error)}; check --output and --keep") from None
 
 
 def sql_string(text: str) -> str:

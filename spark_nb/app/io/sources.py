@@ -21,6 +21,7 @@ from spark_nb.spark.errors import first_line
 from spark_nb.store import output_commit
 
 _FOLDERS_CHECKED = 20
+_NO_SILENT_SKIPS = {"ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}  # whatever the session says
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,6 @@ class Source:
     path: str  # its folder, file or glob; empty for a view
     list_files: Callable[[DataFrame], list[str]] = lambda _: []  # the URIs of the files that the frame reads
     part: PartitionSpec = field(default_factory=PartitionSpec)
-
-    @property
-    def folders(self) -> list[str]:
-        return [self.path] if self.path else []
 
     def check_apart(self, written: Sequence[tuple[str, str]]) -> None:
         """Refuse to write where the input lies, or where any of its links leads. Each pair is a flag and a path."""
@@ -86,7 +83,8 @@ def _table(run: Run, argument: str) -> Source:
     spark.catalog.refreshTable(name)
     if info.provider == "iceberg":
         return Source(*snapshots.read_iceberg(spark, catalog.qualified(spark, name), options), info.path)
-    frame = spark.read.options(**options).table(name)
+    safe = _NO_SILENT_SKIPS if info.provider in ("parquet", "orc") else {}
+    frame = spark.read.options(**safe).options(**options).table(name)
     return Source(frame, {"format": info.provider or "view"}, info.path, _input_files)
 
 
@@ -120,7 +118,7 @@ def _check_lake_root(spark: SparkSession, location: Location, kind: str, root: s
     if root != location.path:
         raise _inside_table(location.path, kind, root)
     if kind == "delta":
-        catalog.check_delta(spark, root)
+        catalog.check_session_has(spark, "delta", root)
     elif kind != "iceberg" or not location.files.exists(f"{root}/metadata/version-hint.text"):
         raise InputError(f"{root} is a table in {kind} format, whose catalog knows its files; name it as table:NAME")
     return kind

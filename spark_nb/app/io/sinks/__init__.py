@@ -48,7 +48,7 @@ def _path(run: Run, kind: OutputKind, part: PartitionSpec) -> Sink:
         raise InputError(f"--output lies inside the {lake} table {root}; name the table, and use --partition")
     if lake != "delta":
         raise InputError(f"{lake} tables are written through their catalog; give --output as table:NAME")
-    catalog.check_delta(run.spark, root)
+    catalog.check_session_has(run.spark, "delta", root)
     log = location.files.names(f"{root}/_delta_log")
     exists = any(name.endswith((".json", ".parquet")) for name in log)
     if not found and (location.names() or (location.files.exists(root) and not location.files.is_folder(root))):
@@ -63,12 +63,6 @@ def _table(run: Run, name: str, kind: OutputKind, part: PartitionSpec) -> Sink:
         if info.provider in ("delta", "iceberg"):
             return LakeSink(spark, name, info.provider, part, [info.path] * bool(info.path), exists=True)
         return HiveSink.existing(run, name, kind, part, info)
-    if catalog.in_iceberg_catalog(spark, name):
-        if asked not in (None, "iceberg"):
-            raise InputError(f"a table in an Iceberg catalog cannot be in {asked} format; drop --output-format")
-        asked = "iceberg"
-    if asked in ("delta", "iceberg"):
-        return LakeSink(spark, name, asked, part, [], exists=False)
-    if asked not in (None, "parquet", "orc"):
-        raise InputError(f"a table cannot be in {asked} format; write to a path, or drop --output-format")
-    return HiveSink(run, name, kind, part, asked or "parquet")
+    if (format := catalog.format_of_new_table(spark, name, asked)) in ("delta", "iceberg"):
+        return LakeSink(spark, name, format, part, [], exists=False)
+    return HiveSink(run, name, kind, part, format)

@@ -66,7 +66,8 @@ class HiveSink:
             return self._replace(scored)
         spark = self.run.spark
         writer = scored.frame.drop(scored.tally_column).limit(0).write.format(self.format)
-        (writer.partitionBy(*self.part.columns) if self.part else writer).saveAsTable(self.name)
+        with catalog.creating(self.name):
+            (writer.partitionBy(*self.part.columns) if self.part else writer).saveAsTable(self.name)
         try:
             if (info := catalog.describe(spark, self.name)).provider != self.format:
                 raise InputError(

@@ -43,7 +43,8 @@ class LakeSink:
             elif numbers:
                 writer = rows.writeTo(self.name).using(self.format)
                 columns = [F.col(quoted(column)) for column in part.columns]
-                (writer.partitionedBy(*columns) if columns else writer).create()
+                with catalog.creating(self.name):
+                    (writer.partitionedBy(*columns) if columns else writer).create()
         return numbers
 
     def _overwrite(self, rows: DataFrame, part: PartitionSpec, numbers: list[int]) -> None:
