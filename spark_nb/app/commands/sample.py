@@ -7,15 +7,17 @@ from spark_nb.app import console
 from spark_nb.app.arguments import Parser, count, positive
 from spark_nb.app.commands import options
 from spark_nb.app.io.ownership import sample_of
+from spark_nb.app.io.paths import TABLE
 from spark_nb.app.run import Run
 from spark_nb.core.inspection.generate import RowGenerator
+from spark_nb.errors import InputError
 
 
 def configure(parser: Parser) -> None:
     options.add_model(parser, pinned=True)
     parser.option("rows", "how many rows to draw", needed=True, type=positive, metavar="N")
     parser.option("class", "draw only this class", metavar="LABEL")
-    parser.option("seed", "the same seed gives the same rows (default: 0)", 0, type=count, metavar="S")
+    parser.option("seed", "the same seed gives the same rows (default: 0)", 0, type=count, metavar="N")
     options.add_output(parser)
 
 
@@ -25,6 +27,9 @@ def execute(run: Run) -> dict[str, Any]:
     state = options.state_to_score(run)
     generator = RowGenerator(state, None if label is None else state.pruned_stats.classes.index_of(label, "--class"))
     options.check_output(run, kind := sample_of(generator.draw(1, (0,)).schema.names))
+    output = args.output.casefold() if args.output.startswith(TABLE) else run.locate(args.output).path
+    if any(source["location"] == output for source in state.metadata.sources):  # it may have just a sample's columns
+        raise InputError(f"--output {args.output} is what the model was trained on; write the sample elsewhere")
     spark = run.spark
     from spark_nb.app.io.partitions import PartitionSpec
     from spark_nb.app.io.sinks import open_sink

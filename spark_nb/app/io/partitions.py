@@ -91,7 +91,8 @@ class PartitionSpec(tuple[Key, ...]):
         """For a row that meets the condition, the index of its slice in `slices`. None if there is only one."""
         number = None
         for key in (key for key in self if len(key.texts) > 1):
-            position = F.array_position(F.array(*map(key.value, key.texts)), F.col(quoted(key.column))) - 1
+            values = F.array(*map(key.value, key.texts))  # Spark 3.5's F.array_position looks only for a constant
+            position = F.call_function("array_position", values, F.col(quoted(key.column))) - 1
             number = position if number is None else number * len(key.texts) + position
         return None if number is None else number.cast("int")
 

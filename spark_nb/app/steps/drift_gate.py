@@ -14,10 +14,14 @@ _ROWS_TO_JUDGE = 1000
 
 def add_limits(parser: Parser) -> None:
     parser.several("allow_missing", "columns that may be missing in every row", "COL", default=[])
-    parser.option("max_missing", "refuse if more than this share of a column is missing", type=share, metavar="X")
-    parser.option("max_unseen", "refuse if more than this share of a column's terms is unseen", type=share, metavar="X")
-    parser.option("max_mean_shift", "refuse if a mean moved more training standard deviations", type=float, metavar="X")
-    parser.option("max_class_shift", "refuse if a class's share moved more than this", type=share, metavar="X")
+    parser.option("max_missing", "refuse if more than this share of a column is missing", type=share, metavar="SHARE")
+    parser.option(
+        "max_unseen", "refuse if more than this share of a column's terms is unseen", type=share, metavar="SHARE"
+    )
+    parser.option(
+        "max_mean_shift", "refuse if a mean moved more training standard deviations", type=float, metavar="DEVIATIONS"
+    )
+    parser.option("max_class_shift", "refuse if a class's share moved more than this", type=share, metavar="SHARE")
 
 
 def check_limits(args: Namespace, spec: Spec) -> None:

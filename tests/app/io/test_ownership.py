@@ -88,6 +88,8 @@ def test_a_sample_replaces_only_a_sample(nb, model, tmp_path):
     nb.ok("train", "--input", TICKETS, "--label", "team", "--text", "subject", "--model", model)  # other columns
     nb.ok("sample", "--rows", "7", *shared)
     assert len(pq.read_table(tmp_path / "out")) == 7
+    nb.ok("train", "--input", tmp_path / "out", "--label", "team", "--text", "subject", "--model", model)
+    assert "was trained on" in nb.refused("sample", "--rows", "8", *shared)
 
 
 @pytest.mark.usefixtures("spark")
