@@ -100,6 +100,34 @@ def test_score_is_killed_before_each_of_its_changes_to_the_disk(nb, model, tmp_p
 
 
 @pytest.mark.usefixtures("spark")
+def test_a_backfill_is_killed_before_each_of_its_changes_to_the_disk(nb, model, tmp_path, monkeypatch):
+    output, survived = tmp_path / "lake" / "out", set()
+    score = ["score", "--input", TICKETS, "--model", model, "--output", output, "--keep", "id", "--partition"]
+    backfill = [*score, "day=2026-01-29..2026-01-30"]
+
+    def sizes():
+        return tuple(len(pq.read_table(output / f"day=2026-01-{day}")) for day in (29, 30, 31))
+
+    def swap_in(files, source, target, real=LocalFiles.swap_in):
+        os.rename(source, source)  # the swap goes through libc, where `killed_at` would not see it
+        return real(files, source, target)
+
+    monkeypatch.setattr(LocalFiles, "swap_in", swap_in)
+    nb.ok(*score, "day=2026-01-31")
+    for step in count():
+        nb.ok(*backfill, "--where", "id % 2 = 0")
+        assert [name for name in os.listdir(output) if name[0] == "."] == []
+        old = sizes()
+        died = killed_at(step, command(*backfill), within=output.parent)
+        assert all(size in (before, 500) for size, before in zip(sizes(), old, strict=True))
+        survived.add((died, sizes().count(500)))
+        if not died:
+            break
+    assert survived == {(True, 1), (True, 2), (True, 3), (False, 3)}
+    assert sorted(pq.read_table(output)["id"].to_pylist()) == sorted(TABLE["id"].to_pylist())
+
+
+@pytest.mark.usefixtures("spark")
 @pytest.mark.parametrize("name", ["train", "score"])
 def test_the_driver_and_its_jvm_are_killed_in_mid_job(nb, started, cold, model, tmp_path, name):
     shared = ["--input", TICKETS, "--model", model]

@@ -42,6 +42,8 @@ def show(facts: dict[str, Any], args: Namespace) -> None:
     console.fields(lines | chosen_settings(facts) | calibration_line(facts), fit=True)
     columns = [[column["column"], column["family"], column["terms"] or ""] for column in facts["columns"]]
     console.table(["column", "family", "terms"], columns, fit=True)
+    if weights := facts.get("column_weights"):
+        console.table(["column or pair", "fitted weight"], [[w["column"], w["weight"]] for w in weights], fit=True)
     _show_classes(facts)
     _show_numeric_columns(facts)
     show_leaderboard(facts["leaderboard"], 5)

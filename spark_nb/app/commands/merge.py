@@ -41,7 +41,7 @@ def execute(run: Run) -> dict[str, Any]:
     spec = revise_spec(first, changes, bool(run.args.validate_on))
     for name in REVISABLE:
         if name not in changes and any(getattr(part.spec, name) != getattr(spec, name) for part in parts.values()):
-            console.log(f"The models differ in {flag(name)}; the result takes {getattr(spec, name)}, from the first")
+            console.log(f"The models differ in {flag(name)}; the result takes {getattr(spec, name)}")
     metadata = revise_metadata(metadata, first, spec)
     carried = publishing.carry_over([*decisions_in(spec), *(name for name in changes if name in DECISIONS)])
     with explain_carried(carried):

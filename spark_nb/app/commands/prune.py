@@ -16,7 +16,7 @@ def configure(parser: Parser) -> None:
     options.add_model(parser)
     parser.option("keep_versions", "how many versions stay, counting the current one", type=positive, metavar="N")
     grace = f"spare a version this long after it was replaced (default: {REMOTE_GRACE_HOURS:g}; 0 on a local disk)"
-    parser.option("grace_hours", grace, type=float, metavar="H")
+    parser.option("grace_hours", grace, type=float, metavar="HOURS")
     parser.several("discard", "staged versions to delete", "ID", default=[])
     parser.switch("dry_run", "list what would be deleted, and delete nothing")
 

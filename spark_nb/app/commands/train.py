@@ -11,6 +11,7 @@ from spark_nb.app.steps.publishing import Publishing, add_publishing, read_chang
 from spark_nb.app.steps.version_report import show_version
 from spark_nb.core import derived
 from spark_nb.core.columns.schema import roles, source_roles
+from spark_nb.core.inspection.profiling import may_choose_columns
 from spark_nb.core.model.batches import batch_ids
 from spark_nb.core.model.carry_over import DECISIONS, explain_carried
 from spark_nb.core.model.metadata import TrainingMetadata, warn
@@ -35,7 +36,8 @@ def configure(parser: Parser) -> None:
 def execute(run: Run) -> dict[str, Any]:
     changes, publishing = read_changes(run, DECISIONS), Publishing(run)
     given = {name: value for name, value in changes.items() if value is not None}
-    Spec(**given)
+    if not may_choose_columns(given):
+        Spec(**given)
     batch_ids(run.args.batch_id)
     options.check_batches(run)
     run.check_paths()
@@ -56,8 +58,12 @@ def execute(run: Run) -> dict[str, Any]:
 
 
 def _train(run: Run, given: dict[str, Any], publishing: Publishing) -> tuple[ModelState, dict[str, Any]]:
-    args, spec = run.args, Spec(**given)
-    derived.check_used(spec.derive, [*roles(spec, *_TARGETS), args.batch_col])
+    args, facts = run.args, {}
+    if may_choose_columns(given):
+        given, facts["columns"] = _choose_columns(run, given)
+    spec = Spec(**given)
+    if not facts:
+        derived.check_used(spec.derive, [*roles(spec, *_TARGETS), args.batch_col])
     check_columns(run, args.input, needed := source_roles(spec, *_TARGETS), [args.batch_col])
     publishing.gate.check_columns(spec)
     run.start_spark()
@@ -79,4 +85,24 @@ def _train(run: Run, given: dict[str, Any], publishing: Publishing) -> tuple[Mod
             )
         with fit_distributed(rows.frame, spec, given, batches) as (blocks, metadata):
             state = publish_version(run.spark, blocks, rows.record_in(metadata, batches, sizes), publisher)
-    return state, {"input": rows.facts}
+    return state, {**facts, "input": rows.facts}
+
+
+def _choose_columns(run: Run, given: dict[str, Any]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """Derived columns are among the candidates. The batch column is not, as later rows never share its values."""
+    args, spec = run.args, Spec(label=given.get("label"), derive=given.get("derive"))
+    needed = {name: role for name, role in source_roles(spec, "label").items() if role != "features"}
+    check_columns(run, args.input, needed, [args.batch_col])
+    run.start_spark()
+    from spark_nb.app.io import sources
+    from spark_nb.spark.schema import resolve
+    from spark_nb.spark.training.columns import choose_columns
+
+    source, names = sources.read(run, args.input, args.where, needed), [one.partition("=")[0] for one in spec.derive]
+    computed = {name: found.column for name, found in zip(names, resolve(source.frame, names, spec), strict=True)}
+    frame = source.frame.withColumns(computed) if computed else source.frame
+    if args.batch_col and args.batch_col.casefold() != spec.label.casefold():
+        frame = frame.drop(args.batch_col)
+    with run.step("Looking at the columns"):
+        given, advice = choose_columns(frame, given, untyped=source.facts["format"] in ("csv", "tsv"))
+    return given, [column._asdict() for column in advice]

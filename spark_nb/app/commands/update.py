@@ -28,7 +28,7 @@ def configure(parser: Parser) -> None:
     options.add_input(parser)
     options.add_model(parser)
     options.add_batches(parser, made_up=False)
-    parser.option("decay", "multiply the old statistics by this before each batch", 1.0, type=float, metavar="F")
+    parser.option("decay", "multiply the old statistics by this before each batch", 1.0, type=float, metavar="FACTOR")
     parser.settings(settings_with(Role.DECISION, Role.LIMIT))
     add_publishing(parser)
 
@@ -74,7 +74,7 @@ class _Update:
         self, run: Run, manifest: Manifest, named: tuple[str, ...], changes: dict[str, Any], publishing: Publishing
     ) -> None:
         from spark_nb.app.steps.labelled_input import LabelledInput
-        from spark_nb.spark.training.update import with_label_type
+        from spark_nb.spark.training.new_rows import with_label_type
 
         self._args, self._changes, self._gate = run.args, changes, publishing.gate
         args, spec = run.args, manifest.spec

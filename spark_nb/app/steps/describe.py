@@ -4,8 +4,6 @@ from typing import Any
 
 from spark_nb.app import console
 from spark_nb.core.inspection.description import describe_state
-from spark_nb.core.inspection.wording import calibration_line as calibration_line
-from spark_nb.core.inspection.wording import chosen_settings as chosen_settings
 from spark_nb.core.inspection.wording import setting_text
 from spark_nb.core.model.state import ModelState
 from spark_nb.store.history import describe_history
@@ -31,6 +29,6 @@ def show_leaderboard(board: list[dict[str, Any]], most: int) -> None:
 
 
 def _settings_of(entry: dict[str, Any]) -> str:
-    settings = {name: value for name, value in entry.items() if name not in ("metric", "score", "trained_on")}
+    settings = {name: value for name, value in entry.items() if name not in ("model", "metric", "score", "trained_on")}
     words = (f"{name.replace('_', '-')} {setting_text(v)}" for name, v in settings.items() if v is not None)
-    return ", ".join(words) or "the default settings"
+    return ", ".join(filter(None, [entry.get("model"), *words])) or "the default settings"

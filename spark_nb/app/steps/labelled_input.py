@@ -64,6 +64,6 @@ class LabelledInput:
         )
         if leak := rows.find_leak(spec, metadata, training.origin if training else None):
             raise InputError(
-                f"{self._option} {self._name} is not held out: {leak}, which {model} trains on; give rows that "
-                "training leaves out, or pass --held-out if these really are"
+                f"{self._option} {self._name} is not held out: {leak}, and {model} has counted those rows; "
+                "give rows that training leaves out, or pass --held-out if these really are"
             )

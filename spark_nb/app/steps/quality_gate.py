@@ -22,13 +22,13 @@ _SHORTHANDS = ("accuracy", "macro_f1")
 def add_gate(parser: Parser) -> None:
     parser.option("validate_on", "labelled rows to evaluate the new version on", metavar="DATA")
     parser.option("validate_where", "a SQL filter on those rows", metavar="SQL")
-    parser.pairs("min", "publish only if this figure is at least X, such as recall:fraud=0.6")
-    parser.pairs("max", "publish only if this figure is at most X, such as log_loss=0.3")
-    parser.pairs("max_regression", "publish only if this figure is at most X worse than the current version's")
+    parser.pairs("min", "publish only if this figure is at least NUMBER, such as recall:fraud=0.6")
+    parser.pairs("max", "publish only if this figure is at most NUMBER, such as log_loss=0.3")
+    parser.pairs("max_regression", "publish only if this figure is at most NUMBER worse than the current version's")
     for name in ("min", "max", "max_regression"):
-        parser.options[name].metavar = "METRIC=X"
+        parser.options[name].metavar = "METRIC=NUMBER"
     for metric in _SHORTHANDS:
-        parser.option(f"min_{metric}", f"the same as --min {metric}=X", type=share, metavar="X")
+        parser.option(f"min_{metric}", f"the same as --min {metric}=SHARE", type=share, metavar="SHARE")
     parser.option("positive", "of two classes, the one that the ranking figures are for", metavar="LABEL")
     parser.switch("held_out", "vouch that no held-out row was trained on, though its input or batch was")
 

@@ -43,4 +43,7 @@ def calibration_line(facts: dict[str, Any]) -> dict[str, str]:
     days, updates = round(fit["age_days"]), fit["updates_since"]
     age = f"{counted(days, 'day')} ago" if days else "today"
     since = f"; {counted(updates, 'update')} since" if updates else ""
-    return {"calibration": f"fitted on {counted(fit['held_out_rows'], 'held-out row')}, {age}{since}"}
+    what = f"{counted(fit['weights'], 'weight')} fitted" if fit["weights"] else "fitted"
+    what = what if fit["applied"] else "not applied, as it was no better than the plain model"
+    line = f"{what} on {counted(fit['held_out_rows'], 'held-out row')}, {age}{since}"
+    return {"calibration": f"{line}. {fit['note']}" if fit["note"] else line}

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from spark_nb.core.aggregation.sufficient_stats import CLASSES, TALLY, SufficientStats
 from spark_nb.core.model.batches import list_some
-from spark_nb.core.model.metadata import TrainingMetadata
+from spark_nb.core.model.metadata import TrainingMetadata, warn
 from spark_nb.core.model.revise import difference, lacks_statistics
+from spark_nb.core.model.staleness import class_rows, merge_calibrations
 from spark_nb.core.model.state import ModelState
 from spark_nb.core.settings import named
 from spark_nb.core.spec import Spec
@@ -28,11 +30,6 @@ class MergePart(NamedTuple):
     @classmethod
     def of(cls, state: ModelState) -> "MergePart":
         return cls(state.spec, state.metadata, class_rows(state.stats), state.has_unpruned)
-
-
-def class_rows(stats: SufficientStats) -> dict[str, float]:
-    classes = stats.statistics[CLASSES]
-    return dict(zip(classes.classes, classes.class_weights.tolist(), strict=True))
 
 
 def check_addable(spec: Spec, done: str, has_unpruned: bool = True) -> None:
@@ -112,7 +109,11 @@ def plan_merge(parts: Mapping[str, MergePart]) -> tuple[Spec, TrainingMetadata]:
             raise InputError(f"{first_name} and {name} cannot be merged, as {differs}; train them alike")
         check_addable(part.spec, "merged", part.has_unpruned)
         check_labels_alike(first.class_rows, part.class_rows)
-    return first.spec, TrainingMetadata.merged({name: part.metadata for name, part in parts.items()})
+    metadata = TrainingMetadata.merged({name: part.metadata for name, part in parts.items()})
+    spec, calibration = merge_calibrations([(p.spec, p.metadata.calibration, p.class_rows) for p in parts.values()])
+    if calibration and calibration.note and len(parts) > 1:
+        warn(calibration.note)
+    return spec, replace(metadata, calibration=calibration)
 
 
 def merge_states(models: Mapping[str, ModelState]) -> ModelState:

@@ -28,8 +28,8 @@ def difference(one: Spec, other: Spec) -> str | None:
 
 def counts_alike(one: Spec, other: Spec) -> bool:
     """Whether, on the same rows, the model of `other` can be had by revising that of `one`."""
-    needs_rows = any(spec.tune or spec.calibrate or spec.term_weight == "tfidf" for spec in (one, other))
-    same_columns = (one.label, one.weight, one.features) == (other.label, other.weight, other.features)
+    needs_rows = any(s.tune or s.calibrate or s.target_precision or s.term_weight == "tfidf" for s in (one, other))
+    same_columns = all(getattr(one, n) == getattr(other, n) for n in ("label", "weight", "features", "interactions"))
     return same_columns and not needs_rows and not difference(one, other)
 
 
@@ -52,11 +52,15 @@ def revise_spec(old: Spec, changes: Mapping[str, Any], has_rows: bool) -> Spec:
     return new
 
 
-def revise_metadata(metadata: TrainingMetadata, old: Spec, new: Spec, has_unpruned: bool = True) -> TrainingMetadata:
+def revise_metadata(
+    metadata: TrainingMetadata, old: Spec, new: Spec, has_unpruned: bool = True, recalibrating: bool = False
+) -> TrainingMetadata:
     """What is remembered once `new` replaces `old`. Refuses a change that needs the data."""
     if differs := difference(old, new):
         raise InputError(f"{differs}, and the statistics depend on it; train a new model to change it")
-    if new.tune or (new.calibrate and not old.calibrate):
+    if not set(new.interactions) <= set(old.interactions):
+        raise InputError(f"{named('interactions')} has a pair that was not counted; train a new model to add it")
+    if new.tune or (new.calibrate and not old.calibrate and not recalibrating):
         raise InputError(f"{named('tune' if new.tune else 'calibrate')} needs the data; train a new model with it")
     if not prunes_alike(old, new):
         if old.term_weight == "tfidf":
@@ -64,10 +68,10 @@ def revise_metadata(metadata: TrainingMetadata, old: Spec, new: Spec, has_unprun
         if not has_unpruned:
             raise lacks_statistics("pruned anew")
     changed = [name for name in settings_with(Role.TABLE) if getattr(old, name) != getattr(new, name)]
-    if changed and new.calibrate:
+    if changed and new.calibrate and not recalibrating:
         raise InputError(
-            f"the calibration was fitted for the present {named(changed[0])}; train again, or drop the calibration "
-            "with calibrate=False (--unset calibrate)"
+            f"the calibration was fitted for the present {named(changed[0])}; train again, fit it again with "
+            "revise --calibrate --input, or drop it with calibrate=False (--unset calibrate)"
         )
     calibration = metadata.calibration if new.calibrate else None
     board, figures = [] if changed else metadata.leaderboard, metadata.validation if new == old else None

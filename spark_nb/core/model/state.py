@@ -56,6 +56,8 @@ class ModelState:
 
     def check(self) -> None:
         """Raise whatever `classifier` would, without the work of building the tables of terms."""
+        if self.spec.subwords and self.classifier:  # the size of that table is known only once it is built
+            return
         check_table_size(self.pruned_stats.table_bytes, self.spec)
         statistics = self.pruned_stats.statistics
         bare = {key: part.take(np.zeros(0, int)) for key, part in statistics.items() if isinstance(part, Counts)}

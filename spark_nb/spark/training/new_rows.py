@@ -6,12 +6,14 @@ from typing import Any
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from spark_nb.core.model.merge import check_labels_alike, check_new_rows, class_rows, common_label_type, merge_stats
+from spark_nb.core.model.merge import check_labels_alike, check_new_rows, common_label_type, merge_stats
+from spark_nb.core.model.staleness import class_rows
 from spark_nb.core.model.state import ModelState
 from spark_nb.core.spec import Spec
 from spark_nb.spark.errors import strict_cast
 from spark_nb.spark.schema import InputColumns, quoted
 from spark_nb.spark.training.aggregate import aggregate
+from spark_nb.spark.training.refit import refresh_calibration
 
 _LEAST_FACTOR = 1e-200  # a long catch-up must not round the oldest rows' weight to 0
 
@@ -70,7 +72,9 @@ class NewRows:
         return model if model == "string" else common_label_type([model, rows])
 
     def _recalibrate(self, state: ModelState, rows_before: dict[str, float]) -> ModelState:
-        return state
+        """Only the last batch is held at its full weight, so only its rows can be held out."""
+        latest = self.frame if self.age is None else self.frame.where(self.age == 0)
+        return refresh_calibration(state, latest, rows_before, self.factor)
 
 
 def with_label_type(frame: DataFrame, spec: Spec, label_type: str) -> DataFrame:

@@ -13,8 +13,7 @@ from spark_nb.core.model.revise import lacks_statistics
 from spark_nb.core.model.state import ModelState
 from spark_nb.core.spec import Spec
 from spark_nb.spark.errors import input_errors
-from spark_nb.spark.training.new_rows import NewRows, facts_since
-from spark_nb.spark.training.new_rows import with_label_type as with_label_type
+from spark_nb.spark.training.new_rows import NewRows, facts_since, with_label_type
 from spark_nb.spark.training.summing import publish_sum
 from spark_nb.store.format import Manifest
 from spark_nb.store.publisher import Publisher
