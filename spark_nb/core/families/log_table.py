@@ -36,14 +36,14 @@ class SparseLogTable:
         """x @ weight"""
         width = len(self._base)
         scores = np.empty((len(x.indptr) - 1, width))
-        total = np.zeros(width + kernels.LANES)
+        total = _aligned_zeros(2 * (width + -width % kernels.LANES))
         kernels.sparse.sum_log_table(x.indptr, x.features, x.values, *self._layout, total, scores.ravel())
         return scores
 
     def at(self, terms: Ints, classes: Ints) -> Floats:
         """The weight of each pair."""
-        base, dense, common, offsets, sparse_classes, extras = self._layout
-        weights = dense.take(terms.astype(np.int64) * len(base) + classes, mode="clip")
+        base, dense, common, stride, offsets, sparse_classes, extras = self._layout
+        weights = dense.take(terms.astype(np.int64) * stride + classes, mode="clip")
         if len(rare := np.flatnonzero(terms >= common)):
             sparse = csr_matrix((extras, sparse_classes, offsets), shape=(len(offsets) - 1, len(base)))
             weights[rare] = base[classes[rare]] + np.asarray(sparse[terms[rare] - common, classes[rare]])[0]
@@ -60,20 +60,26 @@ class SparseLogTable:
         return csr_matrix((values, self._classes[cells], offsets - offsets[0]), shape=(stop - start, len(self._base)))
 
     @cached_property
-    def _layout(self) -> tuple[Floats, Floats, int, Ints, Ints, Floats]:
+    def _layout(self) -> tuple[Floats, Floats, int, int, Ints, Ints, Floats]:
         """As `sum_log_table` takes it. Each process makes its own, which is quicker than sending it."""
         terms, width = len(self._offsets) - 1, len(self._base)
         saved = DENSE_GAIN * self._offsets.astype(np.int64) + (DENSE_GAIN - width) * np.arange(terms + 1)
         common = terms if terms * width <= SMALL_TABLE else int(saved.argmax())
-        dense = np.zeros(common * width + kernels.LANES)
-        rows = dense[: common * width].reshape(common, width)
+        stride = width if width <= kernels.LANES else width + -width % kernels.LANES
+        dense = _aligned_zeros(common * stride + kernels.LANES)
+        rows = dense[: common * stride].reshape(common, stride)
         for part in slices(self._offsets[: common + 1], _LAID_OUT_AT_ONCE):
-            self._extra(part.start, part.stop).toarray(out=rows[part])
-            rows[part] += self._base
+            np.add(self._extra(part.start, part.stop).toarray(), self._base, out=rows[part, :width])
         rare = self._extra(common, terms)
         offsets = np.append(rare.indptr, rare.nnz).astype(np.int64)
         base, extras = (np.ascontiguousarray(values, np.float64) for values in (self._base, rare.data))
-        return base, dense, common, offsets, rare.indices.astype(np.int32), extras
+        return base, dense, common, stride, offsets, rare.indices.astype(np.int32), extras
+
+
+def _aligned_zeros(count: int) -> Floats:
+    """They start at a cache line, so that no addition of `LANES` doubles straddles two."""
+    zeros = np.zeros(count + kernels.LANES)
+    return zeros[-zeros.__array_interface__["data"][0] // 8 % kernels.LANES :][:count]
 
 
 def _dictionary_encode(values: Floats) -> tuple[Floats, Ints | None]:

@@ -140,24 +140,23 @@ def count_class(
 
 @kernel
 def sum_log_table(
-    indptr: Offsets, ids: Ids, amounts: Doubles, base: Doubles, dense: Doubles, common: int,
+    indptr: Offsets, ids: Ids, amounts: Doubles, base: Doubles, dense: Doubles, common: int, stride: int,
     offsets: Offsets, classes: Ids, extras: Doubles, total: OutDoubles, scores: OutDoubles,
 ) -> None:  # fmt: skip
     """scores[row, class] = Σ amount · weight[term, class]
 
-    The first `common` terms have their weights in the rows of `dense`. For the others a weight is the class's `base`,
-    plus an extra where the CSR matrix (extras, classes, offsets) has one.
+    The first `common` terms have their weights in the rows of `dense`, `stride` apart. For the others a weight is
+    the class's `base`, plus an extra where the CSR matrix (extras, classes, offsets) has one.
+    `total` is two sums that take turns, so that an addition need not wait for the one before it.
     """
-    width, last = len(base), len(ids) - 1
+    width, last, half = len(base), len(ids) - 1, len(total) // 2
     for row in range(len(indptr) - 1):
-        rare_amount = 0.0
-        for entry in range(indptr[row], indptr[row + 1]):
+        first, rare_amount = indptr[row], 0.0
+        for entry in range(first, indptr[row + 1]):
             ahead, soon = ids[unsigned(min(entry + 2 * _AHEAD, last))], ids[unsigned(min(entry + _AHEAD, last))]
             if ahead < common:
-                prefetch(dense, ahead * width)
-                prefetch(dense, ahead * width + min(width - 1, LANES))
-                prefetch(dense, ahead * width + min(width - 1, 2 * LANES))
-                prefetch(dense, ahead * width + min(width - 1, 3 * LANES))
+                for k in (0, LANES, 2 * LANES):
+                    prefetch(dense, ahead * stride + min(k, stride - 1))
             else:
                 prefetch(offsets, ahead - common)
             if soon >= common:
@@ -167,13 +166,13 @@ def sum_log_table(
             if term < common:
                 k = 0
                 while k < width:
-                    add_lanes(total, k, dense, term * width + k, amount)
+                    add_lanes(total, ((entry - first) & 1) * half + k, dense, term * stride + k, amount)
                     k += LANES
             else:
                 rare_amount += amount
                 for cell in range(offsets[term - common], offsets[term - common + 1]):
                     total[unsigned(classes[unsigned(cell)])] += amount * extras[unsigned(cell)]
         for k in range(width):
-            scores[row * width + k] = total[k] + rare_amount * base[k]
+            scores[row * width + k] = total[k] + total[half + k] + rare_amount * base[k]
         for k in range(len(total)):
             total[k] = 0.0

@@ -4,7 +4,6 @@ from spark_nb.core.kernels.compiler import Bytes, Ids, Offsets, OutBytes, OutIds
 from spark_nb.core.kernels.intrinsics import bytes_between, count_ones, load_word, store_word, trailing_zeros
 
 UNKNOWN, WANTED, UNCHANGED, CHANGED, ATTACHES = range(5)  # what normalisation does to a character
-_HIGH_BITS = 0x8080808080808080 - 2**64
 
 
 @kernel
@@ -62,7 +61,7 @@ def find_clusters(text: Bytes, rows: Offsets, characters: OutBytes, edges: OutId
         at = previous = rows[row]
         while at < rows[row + 1]:
             if text[at] < 128:
-                at += max(trailing_zeros(load_word(text, at) & _HIGH_BITS) >> 3, 1)
+                at += trailing_zeros(bytes_between(text, at, 128, 255))
                 previous = at - 1
                 continue
             character, length = _decode(text, at)

@@ -30,12 +30,11 @@ class Analyzer:
         self._ngrams, self._learns = spec.ngrams, terms is None
         self._stop_words = [StopWords(spec, ready_made) for ready_made in (False, True) if spec.stop_words]
         self.vocabulary = Vocabulary() if terms is None else Vocabulary(len(terms))
-        self._size, self._indices = 0 if terms is None else len(terms), None
+        self._size = 0 if terms is None else len(terms)
         if terms is not None:
             ids = [self._add(terms[part]) for part in slices(bytes_of(terms)[1], MB)]
-            if self._ngrams > 1:  # the parts of an n-gram have ids too, even where they are no terms
-                self._indices = np.full(self.vocabulary.size + 1, self._size, np.int32)
-                self._indices[np.concatenate([np.zeros(0, np.int32), *ids])] = np.arange(self._size)
+            if ids and self._ngrams > 1:  # the parts of an n-gram have ids too, even where they are no terms
+                self.vocabulary.renumber(np.concatenate(ids))
 
     def analyze(self, tokens: Tokens, unseen: Vocabulary | None = None) -> list[Terms]:
         """The words, then the bigrams, and so on.
@@ -61,10 +60,10 @@ class Analyzer:
         return orders
 
     def _returned(self, ids: Ints, unseen: Vocabulary | None, add: Callable[[Vocabulary, Ints], Ints]) -> Ints:
-        indices = ids if self._indices is None else self._indices.take(ids)
-        if unseen is not None and len(unknown := (indices >= self._size).nonzero()[0]):
-            indices[unknown] = self._size + add(unseen, unknown)
-        return indices
+        if unseen is not None and len(unknown := (ids >= self._size).nonzero()[0]):
+            ids = ids.copy()
+            ids[unknown] = self._size + add(unseen, unknown)
+        return ids
 
     def _add(self, terms: pa.Array) -> Ints:
         if self._ngrams == 1:

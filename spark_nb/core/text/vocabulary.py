@@ -77,13 +77,29 @@ class Vocabulary:
 
     def decode(self, ids: Ints) -> pa.Array:
         """The string of each id. An integer is taken for an n-gram's `pair_of` ids."""
-        strings = binary_array(self._strings, self._bounds[: self.size + 1]).view(pa.large_string()).take(ids)
+        strings = self._as_arrow().take(ids)
         is_pair = self._keys[1::2].take(ids) >> 32 == kernels.hash_table.INTEGER
         if not is_pair.any():
             return strings
         pairs, joiner = self.integers(ids[is_pair]), pa.scalar(JOINER, pa.large_string())
         ngrams = pc.binary_join_element_wise(self.decode(pairs >> 32), self.decode(pairs & 2**32 - 1), joiner)
         return pc.replace_with_mask(strings, pa.array(is_pair), ngrams)
+
+    def renumber(self, first: Ints) -> None:
+        """Give these terms the ids from 0 on, in this order. The others follow."""
+        order = np.append(first, np.flatnonzero(np.bincount(first, minlength=self.size) == 0))
+        new_ids = np.empty(self.size, np.int64)
+        new_ids[order] = np.arange(self.size)
+        heads, tails = self._keys[::2].take(order), self._keys[1::2].take(order) >> 32
+        pairs = np.flatnonzero(tails == kernels.hash_table.INTEGER)
+        heads[pairs] = pair_of(new_ids.take(heads[pairs] >> 32), new_ids.take(heads[pairs] & 2**32 - 1))
+        self._keys[: 2 * self.size] = np.column_stack([heads, pair_of(tails, np.arange(1, self.size + 1))]).ravel()
+        strings, self._bounds[: self.size + 1] = bytes_of(self._as_arrow().take(order))
+        self._strings = padded(strings)
+        self._make_room(self.size)
+
+    def _as_arrow(self) -> pa.Array:
+        return binary_array(self._strings, self._bounds[: self.size + 1]).view(pa.large_string())
 
     def _in_steps(self, look_up: Callable[[int, int, Any], int], count: int, add: bool) -> NDArray[np.int32]:
         """No step can bring more new terms than there is room for."""
