@@ -9,8 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from spark_nb.core.arrays import Floats
-from spark_nb.core.columns.frames import has_surrogate, to_table
-from spark_nb.core.columns.schema import roles
+from spark_nb.core.columns.frames import has_surrogate, input_roles, to_table
 from spark_nb.core.inspection.explanation import explain_rows
 from spark_nb.core.model.posterior import Posterior
 from spark_nb.core.model.single_row import single_row_posterior
@@ -60,7 +59,7 @@ class LocalModel:
     def __init__(self, state: ModelState) -> None:
         self._state, self._model = state, state.classifier
         self.model_id = state.model_id
-        self.columns = list(roles(state.spec))
+        self.columns = list(input_roles(state.spec))
         self.classes = list(self._model.classes.values)
         self.classes_ = self._model.classes.to_arrow().to_numpy(zero_copy_only=False)
         abstains = state.spec.min_confidence is not None

@@ -10,9 +10,12 @@ from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable, MLRead
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_nb.core import derived
+from spark_nb.core.columns.frames import input_roles
 from spark_nb.core.columns.schema import roles
 from spark_nb.core.evaluation.metrics import WANTED_PRECISION
+from spark_nb.core.evaluation.thresholds import fit_threshold
 from spark_nb.core.inspection.generate import RowGenerator
+from spark_nb.core.inspection.profiling import may_choose_columns
 from spark_nb.core.inspection.similar_values import similar_values_of
 from spark_nb.core.inspection.top_features import top_features
 from spark_nb.core.model.classifier import Classifier
@@ -20,7 +23,8 @@ from spark_nb.core.model.decision import positive_class
 from spark_nb.core.model.merge import merge_states
 from spark_nb.core.model.revise import counts_alike, revise_state
 from spark_nb.core.model.state import ModelState
-from spark_nb.core.settings import named
+from spark_nb.core.settings import SETTINGS, named
+from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError
 from spark_nb.local import TOP_K
 from spark_nb.report.notebook import Report, check_installed, summary_html, summary_text
@@ -29,13 +33,15 @@ from spark_nb.spark.estimator.keywords import NaiveBayesKeywords, document_param
 from spark_nb.spark.estimator.mllib_api import MLlibModelMixin
 from spark_nb.spark.estimator.persistence import EstimatorReader, ModelReader, ModelWriter
 from spark_nb.spark.hadoop_fs import resolve
-from spark_nb.spark.scoring.evaluate import evaluate, evaluate_for_report
+from spark_nb.spark.scoring.evaluate import evaluate, evaluate_for_report, evaluate_models
 from spark_nb.spark.scoring.generate import generate_rows
 from spark_nb.spark.scoring.sql import register_model
 from spark_nb.spark.scoring.transform import label_slots, with_outputs
 from spark_nb.spark.scoring.udf import Scorer
 from spark_nb.spark.training.aggregate import aggregate_for_requests
+from spark_nb.spark.training.columns import choose_columns
 from spark_nb.spark.training.fit import fit_state
+from spark_nb.spark.training.refit import recalibrate
 from spark_nb.spark.training.streaming import StreamLearner
 from spark_nb.spark.training.update import update_model
 from spark_nb.store.export import write_export
@@ -44,7 +50,8 @@ from spark_nb.store.export import write_export
 class NaiveBayes(Estimator["NaiveBayesModel"], NaiveBayesKeywords, DefaultParamsReadable, DefaultParamsWritable):
     """Naive Bayes over any mix of text, categorical, numeric and Vector columns.
 
-    Name the feature columns by their kind, or none of them to use a Vector column `features`, as in MLlib:
+    Name the feature columns by their kind. If none is named, it uses the Vector column `features` as MLlib does, or,
+    with `tune=True` and no such column, chooses the columns itself.
 
         model = NaiveBayes(labelCol="team", textCols=["subject"], gaussianCols=["amount"], tune=True).fit(rows)
         scored = model.transform(new_rows)
@@ -65,10 +72,9 @@ class NaiveBayes(Estimator["NaiveBayesModel"], NaiveBayesKeywords, DefaultParams
 
         def fit(index: int) -> tuple[int, NaiveBayesModel]:
             one = estimator.copy(paramMaps[index])
-            spec = one._spec()
+            spec = None if one.getOrDefault("tune") or one.getOrDefault("targetPrecision") else one._spec()
             with lock:
-                alike = [known for known in counted if known.has_unpruned and counts_alike(known.spec, spec)]
-                if alike and not spec.target_precision:
+                if spec and (alike := [old for old in counted if old.has_unpruned and counts_alike(old.spec, spec)]):
                     state = revise_state(alike[0], spec)
                 else:
                     counted.append(state := one._fit_state(dataset))
@@ -90,9 +96,13 @@ class NaiveBayes(Estimator["NaiveBayesModel"], NaiveBayesKeywords, DefaultParams
         return self._model_of(self._fit_state(dataset), dataset)
 
     def _fit_state(self, dataset: DataFrame, batches: str | Sequence[str] | None = None) -> ModelState:
+        given = {name: self.getOrDefault(SETTINGS[name].param) for name in self._given()}
+        if may_choose_columns(given):
+            given, _ = choose_columns(dataset, given)
+            return fit_state(dataset, Spec(**given), given, batches)
         spec = self._spec()
         derived.check_used(spec.derive, roles(spec, "label", "weight", "fold_col"))
-        return fit_state(dataset, spec, self._given(), batches)
+        return fit_state(dataset, spec, given, batches)
 
     def _model_of(self, state: ModelState, dataset: DataFrame, fold: bool = False) -> "NaiveBayesModel":
         model = NaiveBayesModel(state)._like(self)
@@ -109,7 +119,7 @@ class NaiveBayesModel(Model, MLlibModelMixin, MLReadable["NaiveBayesModel"], MLW
     @property
     def inputCols(self) -> list[str]:
         """The columns that the model reads, in the order in which a function from `register` takes them."""
-        return list(roles(self._state.spec))
+        return list(input_roles(self._state.spec))
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -180,6 +190,15 @@ class NaiveBayesModel(Model, MLlibModelMixin, MLReadable["NaiveBayesModel"], MLW
         """A new model that has also learned these rows. If this one holds the batch already, it is returned."""
         state = update_model(known := self._current_state(), dataset, batchId, decay)
         return self if state is known else self._successor(state, rows=dataset)
+
+    def recalibrate(self, dataset: DataFrame) -> "NaiveBayesModel":
+        """A new model with the same counts, whose calibration and weights are fitted to these fresh labelled rows."""
+        state = recalibrate(self._current_state(), dataset)
+        if state.spec.target_precision:  # its threshold was fitted to the old probabilities
+            model = state.classifier
+            ranking = evaluate_models([model], dataset)[0].ranking
+            state = state.with_decision_rule(fit_threshold(state.spec, model.classes, ranking))
+        return self._successor(state.with_validation(None).with_new_id())
 
     def merge(self, *others: "NaiveBayesModel") -> "NaiveBayesModel":
         """A new model that has learned all that these have, under this one's parameters."""

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from spark_nb.core.columns.schema import roles
+from spark_nb.core.columns.frames import input_roles
 from spark_nb.core.inspection.description import describe_state
 from spark_nb.core.model.state import ModelState
 from spark_nb.core.settings import SETTINGS
@@ -138,7 +138,7 @@ def _facts(state: ModelState, figures: Mapping[str, Any] | None) -> dict[str, An
 def _signature(state: ModelState) -> ModelSignature:
     """Text is typed. Any other column takes any type, as in Spark: MLflow would refuse an integer for a double."""
     inputs: dict[str, Any] = {}
-    for name, role in roles(state.spec).items():
+    for name, role in input_roles(state.spec).items():
         plain = role == "text" and getattr(state.pruned_stats.statistics.get(f"text:{name}"), "form", "") != TOKENS
         root, nested, _ = name.partition(".")
         inputs[name] = types.ColSpec("string" if plain else types.AnyType(), name, required=not nested)

@@ -17,7 +17,7 @@ from sklearn.inspection import permutation_importance
 
 import spark_nb
 from spark_nb import InputError
-from tests.helpers import SETUPS, TICKETS, calibrated, fit, learn, random_table
+from tests.helpers import SETUPS, TICKETS, calibrated, fit, learn, random_table, tuned
 
 MIXED = {"text": ["text", "tokens"], "categorical": ["colour"], "gaussian": ["size"], "features": "vector"}
 
@@ -95,6 +95,19 @@ def test_an_exported_file_scores_and_explains_as_its_model(setup, tmp_path):
     assert loaded.model_id == model.model_id
     assert_allclose(loaded.predict_proba(table), model.predict_proba(table), rtol=1e-12)
     assert loaded.explain(table.slice(0, 5))[0][-2] == pytest.approx(model.explain(table.slice(0, 5))[0][-2])
+
+
+def test_a_tuned_model_of_every_kind_exports_and_reports(tmp_path):
+    table = random_table(2, 600)
+    table = table.filter(table["label"].is_valid())
+    state = tuned(table, text=["text"], subwords=True, histogram=["size"], cross=[("colour", "count")])
+    (model := spark_nb.LocalModel(state)).export(tmp_path / "model.nb")
+    assert model.columns == ["text", "size", "colour", "count"]
+    rows = [row | {"count": 1.0} if at == 0 else row for at, row in enumerate(table.to_pylist()[:40])]
+    alone = np.concatenate([model.predict_proba([row]) for row in rows])
+    assert_allclose(spark_nb.load(tmp_path / "model.nb").predict_proba(rows), alone, rtol=1e-9)
+    assert "colour × count" in model._repr_html_()
+    assert "Histograms by class" in model.report().html
 
 
 def test_an_export_leaves_out_what_scoring_does_not_need(tmp_path):

@@ -80,7 +80,7 @@ def summary_html(state: ModelState) -> str:
     return (
         f"<div><p><b>Naive Bayes: predicting {_escaped(state.spec.label)}</b><br>"
         f"Version {_escaped(state.model_id)}, {model['training']['rows_read']:,} training rows, "
-        f"{'calibrated' if model['calibration'] else 'not calibrated'}. Call report() for the full report.</p>"
+        f"{'calibrated' if model['calibration'] and model['calibration']['applied'] else 'not calibrated'}. Call report() for the full report.</p>"
         + _table(("Class", "Rows", "Prior", "Top features"), classes)
         + _table(("Column", "Family", "Terms or values"), columns)
         + "</div>"

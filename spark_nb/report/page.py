@@ -26,7 +26,7 @@ def render(model: dict[str, Any], figures: dict[str, Any], mistakes: Sequence[di
     """`model` is from `describe_state`, and has `history` too where the model is stored."""
     classes, several = model["classes"], len(model["columns"]) > 1
     gaussians = [column for column in model["numeric_columns"] if column["family"] == "gaussian"][:_MOST_CURVES]
-    histograms = model.get("histograms", [])
+    histograms = model["histograms"]
     validated = [version for version in model.get("history", []) if version.get("validation")]
     specs = {key.replace("_", "-"): draw(figures) for key, draw in _EVALUATION_CHARTS.items() if key in figures}
     if "positive-reliability" in specs:  # for two classes it says all that the other does
@@ -52,7 +52,7 @@ def render(model: dict[str, Any], figures: dict[str, Any], mistakes: Sequence[di
         tiles=_tiles(figures, rare) if figures else [],
         gaussians=gaussians,
         histograms=histograms,
-        weights=sorted(model.get("column_weights", []), key=lambda column: -abs(column["weight"])),
+        weights=model["column_weights"],
         validated=validated,
         mistakes=[mistake | {"row": mistake["row"] if show_rows else {}} for mistake in mistakes],
         several=several,

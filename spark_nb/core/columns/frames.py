@@ -22,6 +22,12 @@ _VIEWS = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}  #
 _UNCONVERTIBLE = (pa.ArrowException, UnicodeEncodeError, OverflowError, TypeError)
 
 
+def input_roles(spec: Spec) -> dict[str, str]:
+    """As `roles`, in the order that callers see: a column that is only in a pair comes last."""
+    found = roles(spec)
+    return {name: found[name] for group in spec.groups if not group.kind.pairs for name in group.columns} | found
+
+
 def to_table(rows: Any, spec: Spec) -> pa.Table:
     """The model's columns of an Arrow table or stream, a pandas DataFrame, a matrix or a list of dicts."""
     if not hasattr(rows, "iloc") and not isinstance(rows, pa.Table | pa.RecordBatch):
@@ -34,9 +40,9 @@ def to_table(rows: Any, spec: Spec) -> pa.Table:
 
 
 def columns_to_table(columns: Sequence[Any], spec: Spec) -> pa.Table:
-    """From the cells of each column of `roles(spec)`, in that order."""
+    """From the cells of each column of `input_roles`, in that order."""
     table = {}
-    for (name, role), cells in zip(roles(spec).items(), columns, strict=True):
+    for (name, role), cells in zip(input_roles(spec).items(), columns, strict=True):
         column = _to_arrow(cells, name, role)
         if column.null_count == len(column):  # an empty column has whatever type its source guessed
             column = pa.nulls(len(column))
@@ -52,7 +58,7 @@ def has_surrogate(value: Any) -> bool:
 
 
 def _select(rows: Any, spec: Spec) -> list[Any]:
-    wanted = list(roles(spec))
+    wanted = list(input_roles(spec))
     if isinstance(rows, pa.Table | pa.RecordBatch):
         return find_cells(spec, wanted, rows.schema.names, rows.column)
     if hasattr(rows, "iloc") and rows.ndim == 2:
@@ -84,7 +90,8 @@ def _from_python(cells: Any, role: str) -> pa.Array | pa.ChunkedArray:
     """Each cell gets the value that it would have alone, whatever the other cells are."""
     categorical = not is_numeric(role) and accepts(role, pa.int64())
     untyped = isinstance(cells, list) or cells.dtype == object
-    if not (categorical and untyped and len(set(map(type, cells)) - {type(None)}) > 1):
+    kinds = set(map(type, cells)) - {type(None)} if categorical and untyped else set()
+    if len(kinds) < 2 or kinds == {int, float}:
         try:
             return pa.array(cells, from_pandas=True)
         except _UNCONVERTIBLE:

@@ -58,6 +58,12 @@ def _only_part(state: ModelState) -> GroupModel:
     model = state.classifier
     if len(model.groups) > 1:
         raise InputError("theta and sigma describe one family, and this model has several; use the inspect command")
+    weighted = model.calibration and model.calibration.weights
+    if weighted or model.spec.subwords or model.spec.histogram or model.spec.cross:
+        raise InputError(
+            "theta and sigma describe textbook Naive Bayes, and this model has fitted weights, subwords or bins; "
+            "use the inspect command, or explain"
+        )
     if 8 * len(model.classes) * feature_count(state) > state.spec.max_table_mb * MB:
         raise InputError(f"classes × features is too large for a dense matrix; raise {named('max_table_mb')}")
     return model.groups[0]

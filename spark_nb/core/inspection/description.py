@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from spark_nb.core.inspection.top_features import numeric_columns, top_features
+from spark_nb.core.inspection.top_features import column_weights, histograms, numeric_columns, top_features
 from spark_nb.core.model.state import ModelState
 
 
@@ -19,13 +19,15 @@ def describe_state(state: ModelState, features: int) -> dict[str, Any]:
         "columns": [
             {"column": name, "family": group.family, "terms": sizes[group.key] or None}
             for group in state.spec.groups
-            for name in group.columns
+            for name in ([" × ".join(group.columns)] if group.kind.pairs else group.columns)
         ],
         "classes": [
             {"label": label, "rows": rows, "prior": prior, "features": top}
             for label, rows, prior, top in zip(*classes, top_features(state, features), strict=True)
         ],
         "numeric_columns": numeric_columns(state),
+        "histograms": histograms(state),
+        "column_weights": column_weights(state),
         "training": state.stats.facts,
         **state.metadata.to_report(),
     }

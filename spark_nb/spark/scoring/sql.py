@@ -8,8 +8,7 @@ import pyarrow as pa
 from pyspark.sql import SparkSession
 from pyspark.sql import types as T
 
-from spark_nb.core.columns.frames import columns_to_table
-from spark_nb.core.columns.schema import roles
+from spark_nb.core.columns.frames import columns_to_table, input_roles
 from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError
 from spark_nb.spark.scoring import outputs
@@ -23,7 +22,7 @@ def register_model(spark: SparkSession, name: str, scorer: Scorer, spec: Spec, t
         raise InputError(f"{name!r} cannot name a SQL function; use letters, digits and underscores")
     if top_k < 0:
         raise InputError(f"topK is {top_k}; give 0 for all classes, or how many to list")
-    fetch, columns = scorer.fetcher(spark.range(0), spec), list(roles(spec))
+    fetch, columns = scorer.fetcher(spark.range(0), spec), list(input_roles(spec))
     fields = {
         "predicted_label": outputs.predicted_label(scorer.classifier),
         "confidence": outputs.CONFIDENCE,

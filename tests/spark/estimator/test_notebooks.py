@@ -9,6 +9,7 @@ from pyspark.ml.linalg import Vectors
 
 import spark_nb
 from spark_nb import InputError, NaiveBayes, NaiveBayesModel
+from tests.helpers import MESSAGES
 
 
 def test_the_constructor_spells_out_every_parameter():
@@ -53,6 +54,19 @@ def test_another_kind_of_folder_is_named(spark, nb, tmp_path):
             load(str(tmp_path / "pipeline"))
     assert spark_nb.load(str(refusal.value).split()[-1]).classes == [0, 1]
     assert "PipelineModel" in nb.refused("inspect", "--model", tmp_path / "pipeline")
+
+
+def test_tuning_chooses_the_columns_and_fits_a_threshold(spark):
+    messages = spark.read.parquet(str(MESSAGES))
+    train, test = messages.where("split = 'train'"), messages.where("split = 'test'")
+    model = NaiveBayes(tune=True, targetPrecision={"spam": 0.9}).fit(train)
+    assert (model.inputCols, list(model.getThresholds())) == (["text"], ["spam"])
+    with pytest.raises(InputError, match="threshold"):
+        model.transform(test, {model.priors: "uniform"})
+    fresh = model.recalibrate(test)
+    assert fresh.evaluate(test)["per_class"][1]["precision"] >= 0.9
+    assert fresh.setThresholds({"spam": 0}).evaluate(test)["per_class"][1]["recall"] == 1
+    assert fresh.getTargetPrecision() is None
 
 
 def test_a_model_shows_itself_and_its_report(spark, tmp_path):
