@@ -41,6 +41,7 @@ from spark_nb.spark.scoring.udf import Scorer
 from spark_nb.spark.training.aggregate import aggregate_for_requests
 from spark_nb.spark.training.columns import choose_columns
 from spark_nb.spark.training.fit import fit_state
+from spark_nb.spark.training.new_rows import with_label_type
 from spark_nb.spark.training.refit import recalibrate
 from spark_nb.spark.training.streaming import StreamLearner
 from spark_nb.spark.training.update import update_model
@@ -193,7 +194,8 @@ class NaiveBayesModel(Model, MLlibModelMixin, MLReadable["NaiveBayesModel"], MLW
 
     def recalibrate(self, dataset: DataFrame) -> "NaiveBayesModel":
         """A new model with the same counts, whose calibration and weights are fitted to these fresh labelled rows."""
-        state = recalibrate(self._current_state(), dataset)
+        state = self._current_state()
+        state = recalibrate(state, with_label_type(dataset, state.spec, state.stats.label_type))
         if state.spec.target_precision:  # its threshold was fitted to the old probabilities
             model = state.classifier
             ranking = evaluate_models([model], dataset)[0].ranking

@@ -68,6 +68,11 @@ def test_nested_fields_are_found_in_every_kind_of_frame():
         assert model.predict(frame).tolist() == ["ham", "spam"]
 
 
+def test_the_columns_come_by_kind_and_then_as_they_were_given():
+    model = fit(random_table(0), gaussian=["size", "count"], categorical=["colour"], text=["tokens", "text"])
+    assert model.columns == ["tokens", "text", "colour", "size", "count"]
+
+
 def test_a_huge_integer_is_the_category_that_it_spells():
     model = fit({"id": [str(2**70), str(2**70 + 1)], "label": ["a", "b"]}, categorical=["id"])
     assert model.predict([{"id": 2**70}, {"id": 2**70 + 1}]).tolist() == ["a", "b"]

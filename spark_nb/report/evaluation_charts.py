@@ -111,7 +111,8 @@ def waterfall(mistake: dict[str, Any], with_columns: bool) -> Chart:
         "type": "waterfall", "orientation": "h", "y": list(range(len(names))), "x": [*values, 0],
         "measure": ["relative"] * len(values) + ["total"],
         "text": [f"{value:+.2f}" for value in (*values, sum(values))],
-        "textposition": "outside", "cliponaxis": False, "hoverinfo": "skip", "connector": {"line": {"color": GRID}},
+        "textposition": "outside", "cliponaxis": False, "connector": {"line": {"color": GRID}},
+        "hovertext": [*(_feature_name(entry, with_columns, 200) for entry in entries), ""], "hoverinfo": "text",
         "increasing": {"marker": {"color": ORANGE}}, "decreasing": {"marker": {"color": BLUE}},
         "totals": {"marker": {"color": GREY}},
     }  # fmt: skip
@@ -122,11 +123,11 @@ def waterfall(mistake: dict[str, Any], with_columns: bool) -> Chart:
     return chart([trace], title, "", {"range": [path.min() - room, path.max() + room]}, y, height=80 + 22 * len(names))
 
 
-def _feature_name(entry: dict[str, Any], with_columns: bool) -> str:
+def _feature_name(entry: dict[str, Any], with_columns: bool, longest: int = 36) -> str:
     if entry["column"] is None:
         return {PRIOR: "<i>prior</i>", REST: "<i>all the rest</i>"}[entry["feature"]]
     qualified = with_columns and entry["column"] != entry["feature"]
-    return plain(f"{entry['column']}: {entry['feature']}" if qualified else entry["feature"], 36)
+    return plain(f"{entry['column']}: {entry['feature']}" if qualified else entry["feature"], longest)
 
 
 def _bubbles(bins: list[dict[str, Any]], x: list[float], y: list[float], notes: list[str]) -> Chart:

@@ -77,10 +77,11 @@ def summary_html(state: ModelState) -> str:
         for one in sorted(model["classes"], key=lambda one: -one["rows"])
     ]
     columns = [(one["column"], one["family"], f"{one['terms']:,}" if one["terms"] else "") for one in model["columns"]]
+    calibrated = model["calibration"] and model["calibration"]["applied"]
     return (
         f"<div><p><b>Naive Bayes: predicting {_escaped(state.spec.label)}</b><br>"
         f"Version {_escaped(state.model_id)}, {model['training']['rows_read']:,} training rows, "
-        f"{'calibrated' if model['calibration'] and model['calibration']['applied'] else 'not calibrated'}. Call report() for the full report.</p>"
+        f"{'calibrated' if calibrated else 'not calibrated'}. Call report() for the full report.</p>"
         + _table(("Class", "Rows", "Prior", "Top features"), classes)
         + _table(("Column", "Family", "Terms or values"), columns)
         + "</div>"

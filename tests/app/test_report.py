@@ -2,11 +2,15 @@
 
 import shutil
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.helpers import lacking
+from spark_nb.core.evaluation.metrics import Evaluation
+from spark_nb.core.inspection.description import describe_state
+from spark_nb.report.page import render
+from tests.helpers import lacking, tuned
 
 HOSTILE = ["</script><script>window.hacked=1</script>", "<a href='http://127.0.0.1:9/'>x</a><img src=x>\x1b[2J"]
 QUIET = [
@@ -60,12 +64,33 @@ def test_the_charts_draw_and_users_text_stays_text(nb, page, tmp_path):
         "#precision-recall .js-line",
         "#curve-0 .js-line",
         "#mistake-0 .point",
+        "#accuracy-coverage .js-line",
     ):
         page.wait_for_selector(marks, state="attached")
     assert (events, page.evaluate("window.hacked"), page.locator("a[*|href], img").count()) == ([], None, 0)
     text = page.inner_text("main")
     assert all(words in text for words in (HOSTILE[0], "private-", "Tuning leaderboard"))
     assert "</script><script>" in page.text_content("#confusion")
+
+
+def test_a_rare_class_leads_and_the_newer_parts_draw(page, tmp_path):
+    random = np.random.default_rng(0)
+    fraud = random.random(3000) < 0.05
+    amount = random.lognormal(fraud * 2.0)
+    rows = pa.table({"amount": amount, "copy": amount, "label": np.where(fraud, "fraud", HOSTILE[1])})
+    state, evaluation = tuned(rows, histogram=["amount", "copy"]), Evaluation(positive=1)
+    evaluation.add(rows, state.classifier)
+    figures = evaluation.to_report(state.classifier)
+    history = [{"model_id": day, "action": "train", "time": f"2026-03-0{day}", "validation": figures} for day in "123"]
+    html = render(describe_state(state, 5) | {"history": history}, figures, [], False)
+    (tmp_path / "page.html").write_text(html)
+    page.goto((tmp_path / "page.html").as_uri())
+    for marks in ("#reliability .point", "#histogram-1 .js-line", "#history .point", "#weights .bar"):
+        page.wait_for_selector(marks, state="attached")
+    titles = page.locator(".tile small:first-child").all_inner_texts()
+    assert titles[:3] == ["Majority baseline", "Average precision", "ROC AUC"]
+    assert "0.01%" in page.text_content("#reliability")
+    assert page.locator("a[*|href], img").count() == 0
 
 
 def test_a_report_of_the_model_alone_needs_no_spark(nb, model, tmp_path, monkeypatch):

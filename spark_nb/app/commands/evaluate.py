@@ -42,7 +42,7 @@ def configure(parser: Parser) -> None:
         "precision",
         "find the threshold and the minimum confidence that reach this (default: 0.95)",
         type=share,
-        metavar="X",
+        metavar="P",
     )
     parser.option("by", "also give the figures for each value of this column", metavar="COL")
     parser.option(

@@ -14,7 +14,7 @@ from spark_nb.core.columns.categories import categories
 from spark_nb.core.columns.nested import find_cells
 from spark_nb.core.columns.schema import accepts, check_type, is_numeric, roles
 from spark_nb.core.columns.types import is_list
-from spark_nb.core.spec import Spec
+from spark_nb.core.spec import KINDS, Spec
 from spark_nb.errors import InputError
 
 _SURROGATE = re.compile("[\ud800-\udfff]")  # Python strings can hold one, as JSON can, and UTF-8 cannot
@@ -23,9 +23,9 @@ _UNCONVERTIBLE = (pa.ArrowException, UnicodeEncodeError, OverflowError, TypeErro
 
 
 def input_roles(spec: Spec) -> dict[str, str]:
-    """As `roles`, in the order that callers see: a column that is only in a pair comes last."""
-    found = roles(spec)
-    return {name: found[name] for group in spec.groups if not group.kind.pairs for name in group.columns} | found
+    """As `roles`, in the order that callers see: by kind, then as they were given, and last those only in pairs."""
+    found, given = roles(spec), (getattr(spec, name) or () for name, kind in KINDS.items() if not kind.pairs)
+    return {name: found[name] for names in given for name in ([names] if isinstance(names, str) else names)} | found
 
 
 def to_table(rows: Any, spec: Spec) -> pa.Table:

@@ -18,7 +18,7 @@ def describe_state(state: ModelState, features: int) -> dict[str, Any]:
         "settings": {name: list(v) if isinstance(v, tuple) else v for name, v in state.spec.to_dict().items()},
         "columns": [
             {"column": name, "family": group.family, "terms": sizes[group.key] or None}
-            for group in state.spec.groups
+            for group in sorted(state.spec.groups, key=lambda group: group.kind.pairs)
             for name in ([" × ".join(group.columns)] if group.kind.pairs else group.columns)
         ],
         "classes": [

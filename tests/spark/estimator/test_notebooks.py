@@ -58,7 +58,7 @@ def test_another_kind_of_folder_is_named(spark, nb, tmp_path):
 
 def test_tuning_chooses_the_columns_and_fits_a_threshold(spark):
     messages = spark.read.parquet(str(MESSAGES))
-    train, test = messages.where("split = 'train'"), messages.where("split = 'test'")
+    train, test = messages.where("hash(id) % 2 = 0"), messages.where("hash(id) % 2 != 0")
     model = NaiveBayes(tune=True, targetPrecision={"spam": 0.9}).fit(train)
     assert (model.inputCols, list(model.getThresholds())) == (["text"], ["spam"])
     with pytest.raises(InputError, match="threshold"):
