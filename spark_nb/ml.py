@@ -200,7 +200,7 @@ class NaiveBayesModel(Model, MLlibModelMixin, MLReadable["NaiveBayesModel"], MLW
             model = state.classifier
             ranking = evaluate_models([model], dataset)[0].ranking
             state = state.with_decision_rule(fit_threshold(state.spec, model.classes, ranking))
-        return self._successor(state.with_validation(None).with_new_id())
+        return self._successor(state.with_records(validation=None).with_new_id())
 
     def merge(self, *others: "NaiveBayesModel") -> "NaiveBayesModel":
         """A new model that has learned all that these have, under this one's parameters."""

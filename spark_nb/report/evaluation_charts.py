@@ -47,7 +47,7 @@ def confusion(figures: dict[str, Any]) -> Chart:
     axis |= {"showgrid": size > 20, "range": [-0.5, size - 0.5]}
     upright = size * longest > 36
     x, y = axis | {"tickangle": -90 if upright else 0}, axis | {"range": [size - 0.5, -0.5]}
-    height = max(340, size * (28 if size <= 20 else 11) + 90 + 5 * longest * upright)
+    height = max(220 if size == 2 else 340, size * (28 if size <= 20 else 11) + 90 + 5 * longest * upright)
     numbers = [
         {"x": j, "y": i, "text": f"{counts[i, j]:,}", "showarrow": False}
         | ({"font": {"color": "white"}} if shares[i, j] > 0.4 else {})
