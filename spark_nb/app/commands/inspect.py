@@ -46,20 +46,19 @@ def show(facts: dict[str, Any], args: Namespace) -> None:
         console.table(["column or pair", "fitted weight"], [[w["column"], w["weight"]] for w in weights], fit=True)
     _show_classes(facts)
     _show_numeric_columns(facts)
-    show_leaderboard(facts["leaderboard"], 5)
+    show_leaderboard(facts["leaderboard"])
     _show_versions(facts)
 
 
 def _show_classes(facts: dict[str, Any]) -> None:
     several = sum(bool(column["terms"]) for column in facts["columns"]) > 1
+
+    def in_words(features: list[dict[str, Any]]) -> str:
+        by_column = {f["column"]: [g["feature"] for g in features if g["column"] == f["column"]] for f in features}
+        return "; ".join(f"{column}: " * several + ", ".join(names) for column, names in by_column.items())
+
     rows = [
-        [
-            str(row["label"]),
-            round(row["rows"]),
-            row["prior"],
-            ", ".join(f"{f['column']}={f['feature']}" if several else f["feature"] for f in row["features"]),
-        ]
-        for row in facts["classes"]
+        [str(row["label"]), round(row["rows"]), row["prior"], in_words(row["features"])] for row in facts["classes"]
     ]
     console.table(["label", "rows", "prior", "top features"], rows, 100, fit=True)
 

@@ -13,7 +13,7 @@ from spark_nb.core.model.merge import MergePart, plan_merge
 from spark_nb.core.model.revise import REVISABLE, revise_metadata, revise_spec
 from spark_nb.core.settings import flag
 from spark_nb.errors import InputError
-from spark_nb.spark.training.summing import publish_sum
+from spark_nb.spark.lifecycle.summing import publish_sum
 from spark_nb.store.versions import Version
 
 show = show_version

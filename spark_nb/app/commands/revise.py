@@ -15,7 +15,7 @@ from spark_nb.core.model.revise import REVISABLE, prunes_alike, revise_metadata,
 from spark_nb.core.model.state import ModelState
 from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError
-from spark_nb.spark.training.summing import publish_sum
+from spark_nb.spark.lifecycle.summing import publish_sum
 from spark_nb.store.format import STATISTICS
 from spark_nb.store.publisher import Publisher
 
@@ -66,7 +66,7 @@ def _recalibrating(run: Run, spec: Spec, metadata: TrainingMetadata, publisher: 
     check_columns(run, args.input, needed)
     run.start_spark()
     from spark_nb.app.steps.labelled_input import LabelledInput
-    from spark_nb.spark.training.new_rows import with_label_type
+    from spark_nb.spark.lifecycle.new_rows import with_label_type
     from spark_nb.spark.training.refit import recalibrate
 
     rows = LabelledInput(run, "--input", args.input, args.where, needed)

@@ -18,7 +18,7 @@ from spark_nb.errors import InputError, NoRows
 from spark_nb.store.format import Manifest
 
 if TYPE_CHECKING:
-    from spark_nb.spark.training.update import PendingBatch
+    from spark_nb.spark.lifecycle.update import PendingBatch
 
 show = show_version
 _WARNINGS = 10
@@ -51,7 +51,7 @@ def execute(run: Run) -> dict[str, Any]:
     check_columns(run, args.input, source_roles(spec, "label", "weight"), [] if spec.derive else [args.batch_col])
     publishing.gate.check_columns(spec)
     run.start_spark()
-    from spark_nb.spark.training.update import update_store
+    from spark_nb.spark.lifecycle.update import update_store
 
     try:
         with run.step("Updating"):
@@ -74,7 +74,7 @@ class _Update:
         self, run: Run, manifest: Manifest, named: tuple[str, ...], changes: dict[str, Any], publishing: Publishing
     ) -> None:
         from spark_nb.app.steps.labelled_input import LabelledInput
-        from spark_nb.spark.training.new_rows import with_label_type
+        from spark_nb.spark.lifecycle.new_rows import with_label_type
 
         self._args, self._changes, self._gate = run.args, changes, publishing.gate
         args, spec = run.args, manifest.spec
@@ -87,8 +87,8 @@ class _Update:
         self.facts: dict[str, Any] = {"input": rows.facts}
 
     def choose(self, manifest: Manifest) -> "PendingBatch | None":
-        from spark_nb.spark.training.new_rows import NewRows
-        from spark_nb.spark.training.update import PendingBatch
+        from spark_nb.spark.lifecycle.new_rows import NewRows
+        from spark_nb.spark.lifecycle.update import PendingBatch
 
         args, column, frame = self._args, self._column, self._input.frame
         _check_named(manifest, args.batch_col)

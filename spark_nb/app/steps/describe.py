@@ -16,19 +16,21 @@ def describe(version: Version, state: ModelState, features: int) -> dict[str, An
     return describe_state(state, features) | own | describe_history(version.store)
 
 
-def show_leaderboard(board: list[dict[str, Any]], most: int) -> None:
-    """The best candidates, and always the last row, which is the baseline."""
+def show_leaderboard(board: list[dict[str, Any]], most: int = 6) -> None:
+    """The chosen candidate, how the next best differ from it, and always the last row, which is the baseline."""
     if not board:
         return
-    shown = board if len(board) <= most else [*board[: most - 1], board[-1]]
-    rows = [[entry["score"], entry["trained_on"], _settings_of(entry)] for entry in shown]
-    header = [f"held-out {board[0]['metric'].replace('_', ' ')}", "trained on", "candidate"]
-    console.table(header, rows, fit=True)
+    chosen, *others = board if len(board) <= most else [*board[: most - 1], board[-1]]
+    rows = [[chosen["score"], f"chosen: {_in_words(chosen, {})}"]]
+    rows += [[entry["score"], _in_words(entry, chosen)] for entry in others]
+    console.table([f"held-out {chosen['metric'].replace('_', ' ')}", "candidate"], rows, fit=True)
     if len(board) > most:
-        print(f"{len(board) - most:,} more candidates are left out here; --report has them all")
+        print(f"... and {len(board) - most:,} more; --report has them all")
 
 
-def _settings_of(entry: dict[str, Any]) -> str:
+def _in_words(entry: dict[str, Any], chosen: dict[str, Any]) -> str:
     settings = {name: value for name, value in entry.items() if name not in ("model", "metric", "score", "trained_on")}
-    words = (f"{name.replace('_', '-')} {setting_text(v)}" for name, v in settings.items() if v is not None)
-    return ", ".join(filter(None, [entry.get("model"), *words])) or "the default settings"
+    differing = {name: value for name, value in settings.items() if value is not None and value != chosen.get(name)}
+    words = [entry.get("model"), *(f"{name.replace('_', '-')} {setting_text(v)}" for name, v in differing.items())]
+    sampled = entry["trained_on"] != chosen.get("trained_on", "all rows")
+    return (", ".join(filter(None, words)) or "the defaults") + f" (trained on {entry['trained_on']})" * sampled

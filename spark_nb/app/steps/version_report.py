@@ -59,7 +59,7 @@ def show_version(facts: dict[str, Any], args: Namespace) -> None:
             ["column", "role", "why"], [[c["column"], c["role"] or "left out", c["reason"]] for c in columns], 50
         )
     if args.command == "train":
-        show_leaderboard(facts["leaderboard"], 10)
+        show_leaderboard(facts["leaderboard"])
 
 
 def _was_carried(facts: dict[str, Any], name: str) -> bool:

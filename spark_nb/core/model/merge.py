@@ -77,6 +77,11 @@ def common_label_type(types: Sequence[str]) -> str:
     return "double" if widest == "float" else widest
 
 
+def updated_label_type(model: str, rows: str) -> str:
+    """Labels are counted as text, so a model of text, such as one trained on CSV, can take in typed ones."""
+    return model if model == "string" else common_label_type([model, rows])
+
+
 def statistic_keys(spec: Spec) -> set[str]:
     return {CLASSES, TALLY, *(group.key for group in spec.groups)}
 
@@ -94,8 +99,12 @@ def merge_stats(parts: Sequence[SufficientStats], spec: Spec, decay: float = 1.0
 
 
 def update_state(state: ModelState, pending: SufficientStats, batches: Sequence[str], decay: float = 1.0) -> ModelState:
+    """The model with new statistics added. `batches` is empty if its metadata has recorded them already."""
     check_new_rows(pending.facts, state.spec)
-    return ModelState(state.spec, merge_stats([state.stats, pending], state.spec, decay), state.metadata.plus(batches))
+    check_labels_alike(class_rows(state.stats), class_rows(pending))
+    pending = replace(pending, label_type=updated_label_type(state.stats.label_type, pending.label_type))
+    metadata = state.metadata.plus(batches) if batches else state.metadata
+    return ModelState(state.spec, merge_stats([state.stats, pending], state.spec, decay), metadata)
 
 
 def plan_merge(parts: Mapping[str, MergePart]) -> tuple[Spec, TrainingMetadata]:

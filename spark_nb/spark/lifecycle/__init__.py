@@ -1,1 +1,1 @@
-"""What stands between training and a model folder: batches, validation rows and the quality gate."""
+"""The life of a trained model: updates, streams, batches, validation and the quality gate."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import TYPE_CHECKING
 
-from spark_nb.core.model.merge import common_label_type, merge_stats, statistic_keys
+from spark_nb.core.model.merge import common_label_type, merge_stats, statistic_keys, updated_label_type
 from spark_nb.core.model.metadata import TrainingMetadata
 from spark_nb.core.model.state import ModelState
 from spark_nb.core.spec import MB, Spec
@@ -19,7 +19,7 @@ from spark_nb.store.versions import Version
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-    from spark_nb.spark.training.new_rows import NewRows
+    from spark_nb.spark.lifecycle.new_rows import NewRows
 
 
 def publish_sum(
@@ -45,7 +45,7 @@ def publish_sum(
     sharding = Sharding.for_rows(rows.frame, spec, shards) if rows else Sharding.of(spec, shards, tasks=shards)
     if rows:
         fresh, their_type = partial_blocks(*rows.weighted(spec), sharding)
-        parts, label_type = [fresh], rows.joint_label_type(label_type, their_type)
+        parts, label_type = [fresh], updated_label_type(label_type, their_type)
         before, approve = versions[0].manifest, publisher.approve
         publisher = replace(publisher, approve=lambda new: approve(rows.accept(new, before.class_rows, before.facts)))
     parts += [stored_blocks(spark, version, sharding, keys, rows.factor if rows else 1) for version in versions]
