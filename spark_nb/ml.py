@@ -33,6 +33,9 @@ from spark_nb.spark.estimator.keywords import NaiveBayesKeywords, document_param
 from spark_nb.spark.estimator.mllib_api import MLlibModelMixin
 from spark_nb.spark.estimator.persistence import EstimatorReader, ModelReader, ModelWriter
 from spark_nb.spark.hadoop_fs import resolve
+from spark_nb.spark.lifecycle.new_rows import with_label_type
+from spark_nb.spark.lifecycle.streaming import StreamLearner
+from spark_nb.spark.lifecycle.update import update_model
 from spark_nb.spark.scoring.evaluate import evaluate, evaluate_for_report, evaluate_models
 from spark_nb.spark.scoring.generate import generate_rows
 from spark_nb.spark.scoring.sql import register_model
@@ -41,10 +44,7 @@ from spark_nb.spark.scoring.udf import Scorer
 from spark_nb.spark.training.aggregate import aggregate_for_requests
 from spark_nb.spark.training.columns import choose_columns
 from spark_nb.spark.training.fit import fit_state
-from spark_nb.spark.training.new_rows import with_label_type
 from spark_nb.spark.training.refit import recalibrate
-from spark_nb.spark.training.streaming import StreamLearner
-from spark_nb.spark.training.update import update_model
 from spark_nb.store.export import write_export
 
 

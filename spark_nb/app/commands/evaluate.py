@@ -94,7 +94,8 @@ def show(facts: dict[str, Any], args: Namespace) -> None:
         return
     lines = {words: facts[key] for key, words in _FIGURES.items() if key in facts}
     lines["majority baseline"] = f"{facts['baseline_accuracy']:.4f}, by always predicting {facts['baseline_label']}"
-    console.fields(lines | _decision_lines(facts) | calibration_line(facts) | console.skipped(facts))
+    skipped = console.skipped(facts | {"rows_below_min_confidence": 0})  # the line on coverage has those
+    console.fields(lines | _decision_lines(facts) | calibration_line(facts) | skipped)
     header = ["label", "rows", "precision", "recall", "f1"]
     console.table(header, [[str(row["label"]), *(row[key] for key in header[1:])] for row in facts["per_class"]])
     if segments := facts.get("segments"):
@@ -115,6 +116,6 @@ def _decision_lines(facts: dict[str, Any]) -> dict[str, str]:
         lines[f"for {wanted} precision"] = found
     found = "no minimum confidence reaches it"
     if point := facts["confidence_threshold"]:
-        found = f"--min-confidence {point['min_confidence']!r} labels {point['coverage']:.1%} of the rows"
+        found = f"--min-confidence {point['min_confidence']!r} labels {point['coverage']:.1%} of rows"
         found = "no minimum confidence is needed" if point["coverage"] == 1 else found
     return lines | {f"for {wanted} accuracy": found}
