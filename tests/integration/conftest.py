@@ -118,6 +118,9 @@ def spark_settings(fetched, request, tmp_path_factory):
         "spark.sql.catalog.ice": "org.apache.iceberg.spark.SparkCatalog",
         "spark.sql.catalog.ice.type": "hadoop",
         "spark.sql.catalog.ice.warehouse": str(folder / "iceberg"),
+        "spark.sql.catalog.mem": "org.apache.iceberg.spark.SparkCatalog",  # its FileIO is not Hadoop's
+        "spark.sql.catalog.mem.catalog-impl": "org.apache.iceberg.inmemory.InMemoryCatalog",
+        "spark.sql.catalog.mem.warehouse": "memory://warehouse",
     }
     if pyspark.__version__.startswith("3.5."):  # only test_iceberg.py runs there
         return iceberg | {"spark.driver.extraClassPath": f"{fetched(JARS / 'spark35')}/*"}

@@ -43,3 +43,12 @@ def test_an_input_has_its_current_schema_under_a_one_part_name(nb, spark, model,
     nb.ok(*score, "table:people_scores")  # unpartitioned, so its one file holds every day
     nb.ok(*score, "table:people_scores", "--partition", "day=2026-01-30", "--where", "id % 2 = 0")
     assert spark.table("people_scores").count() == 1250
+
+
+def test_a_table_on_storage_that_hadoop_cannot_reach(nb, spark, model):
+    spark.sql("CREATE NAMESPACE mem.db")
+    spark.read.parquet(str(TICKETS)).writeTo("mem.db.rows").create()
+    score = ["score", "--input", "table:mem.db.rows", "--model", model, "--output", "table:mem.db.scores"]
+    for day in ("29", "30"):
+        nb.ok(*score, "--partition", f"day=2026-01-{day}")
+    assert spark.table("mem.db.scores").count() == 1000
