@@ -16,8 +16,10 @@ demo: .venv/.spark
 test: .venv/.dev
 	$(BIN)/python -m pytest
 
-test-integration: .venv/.dev dist services
+# Iceberg's snapshots are pinned in another way on Spark 3.5.
+test-integration: .venv/.dev dist services .venv-spark35/.done
 	$(BIN)/python -m pytest tests/integration
+	.venv-spark35/bin/python -m pytest tests/integration/test_iceberg.py
 
 # The three runs leave their models in one folder, and each scores those of the others.
 COMPAT_TESTS ?= tests/spark tests/app --ignore tests/app/test_report.py
