@@ -81,7 +81,7 @@ def match_held(batches: Sequence[Batch], held: Iterable[str]) -> dict[str, str]:
     """For each of these batches that a model holds, the id under which it does."""
     stored, matches = {standard_id(one): one for one in held}, {}
     for batch in batches:
-        spellings = batch.id, standard_id(batch.text), batch.instant and instant_id(batch.instant)
+        spellings = batch.id, standard_id(batch.text), instant_id(batch.instant) if batch.instant else ""
         if found := next((stored[text] for text in spellings if text in stored), None):
             matches[batch.id] = found
     return matches | _match_across_zones(batches, stored.values(), matches)
