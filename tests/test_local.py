@@ -17,7 +17,7 @@ from sklearn.inspection import permutation_importance
 
 import spark_nb
 from spark_nb import InputError
-from tests.helpers import SETUPS, TICKETS, calibrated, fit, learn, random_table, tuned
+from tests.helpers import ROOT, SETUPS, TICKETS, calibrated, fit, learn, random_table, tuned
 
 MIXED = {"text": ["text", "tokens"], "categorical": ["colour"], "gaussian": ["size"], "features": "vector"}
 
@@ -217,3 +217,9 @@ def test_a_notebook_shows_the_model_and_its_text_stays_text(tmp_path):
     model.report().save(tmp_path / "page.html")
     with pytest.raises(InputError, match="already exists"):
         model.report().save(tmp_path / "page.html")
+
+
+def test_a_model_of_the_first_format_exports_with_its_scores(tmp_path):
+    (old := spark_nb.load(ROOT / "tests/models/format-1/model")).export(tmp_path / "model.nb")
+    rows = [dict.fromkeys(old.columns) | {old.columns[0]: text} for text in ("charged twice", "char\u00adged twice")]
+    assert_allclose(spark_nb.load(tmp_path / "model.nb").predict_proba(rows), old.predict_proba(rows), rtol=1e-12)
