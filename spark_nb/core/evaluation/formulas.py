@@ -9,7 +9,7 @@ from spark_nb.core.evaluation.curves import ScoreHistogram
 from spark_nb.core.model.posterior import Posterior
 from spark_nb.core.stats.moments import ratio
 
-LEAST_PROBABILITY = 1e-15  # as in MLlib, so that one confident mistake cannot make the log loss infinite
+_LEAST_PROBABILITY = 1e-15  # as in MLlib, so that one confident mistake cannot make the log loss infinite
 LOWER_IS_BETTER = ("log_loss", "brier", "ece")
 
 
@@ -53,7 +53,7 @@ class ClassTotals(NamedTuple):
 
 
 def log_losses(probability_of_truth: Floats) -> Floats:
-    return -np.log(np.maximum(probability_of_truth, LEAST_PROBABILITY))
+    return -np.log(np.maximum(probability_of_truth, _LEAST_PROBABILITY))
 
 
 def ranking_of(posterior: Posterior, truth: Ints, weights: Floats, positive: int) -> ScoreHistogram:

@@ -12,7 +12,6 @@ from spark_nb.core.columns.categories import categories
 from spark_nb.core.columns.labels import Classes, check_class_count, read_labels_of
 from spark_nb.core.columns.numbers import read_weights
 from spark_nb.core.evaluation.curves import ScoreHistogram
-from spark_nb.core.evaluation.formulas import LEAST_PROBABILITY as LEAST_PROBABILITY
 from spark_nb.core.evaluation.sums import MetricSums, Rows
 from spark_nb.core.model.classifier import Classifier, scoring_facts
 from spark_nb.core.spec import Spec

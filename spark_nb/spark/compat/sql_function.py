@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from spark_nb.errors import InputError
+from spark_nb.spark.compat.pandas_udf import _restored
 
 Function = Callable[[Iterator[Sequence[Any]]], Iterator[pa.StructArray]]
 
@@ -21,7 +22,7 @@ def register_function(spark: SparkSession, name: str, function: Function, result
         return function(map(_as_tuple, batches))
 
     def with_pandas(batches: Iterator[tuple[pd.Series, ...]]) -> Iterator[pd.DataFrame]:
-        for scores in function([_restored(cells, zone) for cells in _as_tuple(batch)] for batch in batches):
+        for scores in function([_undo_pandas(cells, zone) for cells in _as_tuple(batch)] for batch in batches):
             yield pa.RecordBatch.from_struct_array(scores).to_pandas(maps_as_pydicts="lossy", integer_object_nulls=True)
 
     if hasattr(F, "arrow_udf"):
@@ -35,12 +36,12 @@ def _as_tuple(batch: Any) -> tuple[Any, ...]:
     return batch if isinstance(batch, tuple) else (batch,)
 
 
-def _restored(cells: Any, zone: str) -> Any:
-    """Undo what pandas does to times and to Vectors."""
-    if isinstance(cells, pd.DataFrame):
+def _undo_pandas(cells: Any, zone: str) -> Any:
+    """pandas gives times with no zone, and a Vector as a DataFrame of its parts."""
+    if not isinstance(cells, pd.DataFrame):
+        return cells.dt.tz_localize(zone, ambiguous=False) if cells.dtype.kind == "M" else cells
+    from pyspark.ml.linalg import VectorUDT
+
+    if list(cells) != VectorUDT.sqlType().names:
         raise InputError("an argument is a struct; pass its fields, in the order of the model's inputCols")
-    if cells.dtype.kind == "M":
-        return cells.dt.tz_localize(zone, ambiguous=False)
-    if cells.dtype == object and hasattr(next(iter(cells.dropna()), None), "toArray"):
-        return [cell if cell is None else cell.toArray() for cell in cells]
-    return cells
+    return _restored(cells, VectorUDT.sqlType())
