@@ -1,6 +1,7 @@
 """A column as an axis of a histogram: its distinct numbers and categories, and each row's key among them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -44,22 +45,22 @@ class AxisIndex:
         """Each row's key, or -1 if its cell is missing or an unseen category; and how many are missing."""
         if _holds_numbers(column, self._categorical):
             values = doubles(column)
-            return self._of_numbers(values), np.count_nonzero(~np.isfinite(values))
+            return self._of_numbers(values), int(np.count_nonzero(~np.isfinite(values)))
         own, keys = read_axis(column, self._categorical)
         texts = find_texts(own.texts, self.axis.texts)
         texts = np.where(texts < 0, -1, texts + len(self.axis.numbers))
-        return np.concatenate([self._of_numbers(own.numbers), texts, [-1]]).take(keys), np.count_nonzero(keys < 0)
+        return np.concatenate([self._of_numbers(own.numbers), texts, [-1]]).take(keys), int(np.count_nonzero(keys < 0))
 
-    def find_one(self, value: object) -> int | None:
+    def find_one(self, value: Any) -> int | None:
         """The key of one Python value, or None if it takes the conversions of `find`."""
         if value is None:
             return -1
         if type(value) is str:
             index = self.axis.texts.index(value).as_py()
             return index + len(self.axis.numbers) if index >= 0 else None
-        if self._categorical or type(value) not in (int, float) or not -(2**53) <= value <= 2**53:  # type: ignore[operator]
+        if self._categorical or type(value) not in (int, float) or not -(2**53) <= value <= 2**53:
             return None
-        return int(self.edges.searchsorted(value, "right")) if len(self.axis.numbers) else -1  # type: ignore[call-overload]
+        return int(self.edges.searchsorted(value, "right")) if len(self.axis.numbers) else -1
 
     def bin_names(self, bins: Ints, wanted: Ints) -> Sequence[str]:
         """The value or the range of each wanted bin. `bins` gives each key's."""

@@ -50,10 +50,11 @@ def default_bins(histogram: Histogram) -> list[Ints]:
 class Grid:
     """The cells that hold rows when each axis is cut into bins. An axis without bins is summed over."""
 
-    def __init__(self, histogram: Histogram, bins: Sequence[Ints | None]) -> None:
+    def __init__(self, histogram: Histogram, bins: Sequence[Ints | None], complete: bool = False) -> None:
+        """A `complete` grid lists its empty cells too."""
         self.bins = {axis: own for axis, own in enumerate(bins) if own is not None}
         self.shape = [int(own.max(initial=0)) + 1 for own in self.bins.values()]
-        self._occupied = np.unique(self.flat(histogram.cells))
+        self._occupied = np.arange(np.prod(self.shape)) if complete else np.unique(self.flat(histogram.cells))
         self._lookup: Ints | None = None
         if (size := np.prod(self.shape, dtype=float)) <= _DIRECT_LOOKUP:
             self._lookup = self._search(np.arange(int(size)))

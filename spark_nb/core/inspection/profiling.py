@@ -143,9 +143,9 @@ def _numeric_role(values: Floats, truth: Ints, distinct: int) -> tuple[str | Non
 @np.errstate(over="ignore", invalid="ignore")
 def _distance_from_normal(values: Floats, truth: Ints) -> float:
     """Kolmogorov's distance from the normal, once each class is standardised. 0 if it is small, or may be chance."""
-    sizes = np.bincount(truth)
-    centred = values - ratio(np.bincount(truth, values), sizes)[truth]
-    scores = ratio(centred, np.sqrt(ratio(np.bincount(truth, centred**2), sizes))[truth])
+    sizes = np.bincount(truth)[truth]
+    centred = values - np.bincount(truth, values)[truth] / sizes
+    scores = ratio(centred, np.sqrt(np.bincount(truth, centred**2)[truth] / sizes))
     distance = np.abs(ndtr(np.sort(np.nan_to_num(scores))) - (np.arange(len(values)) + 0.5) / len(values)).max()
     return float(distance) if distance > max(_POOR_FIT, 1.2 / np.sqrt(len(values))) else 0.0
 

@@ -40,7 +40,7 @@ def numeric_columns(state: ModelState) -> list[dict[str, Any]]:
             between = ratio(squares - moments.squares.sum(axis=0), squares)
             deviations = np.sqrt(ratio(moments.squares, moments.weight))
             if group.family == "gaussian":  # as the model has them, with its floor
-                table = group.kind.build(moments, context)[1]
+                table: Any = group.kind.build(moments, context)[1]
                 deviations[:, table.used] = np.sqrt(table.variance)
             found += [
                 {"column": name, "family": group.family, "variance_explained": float(between[at])}

@@ -54,7 +54,7 @@ class HistogramKind(ColumnKind):
             spread, now = np.sqrt(np.average((values - mean) ** 2, weights=weights)), scored.of("sum", name) / count
         if np.isfinite([spread, now]).all():
             shift = float((now - mean) / spread) if len(values) > 1 and spread else None
-            yield "means", name, beside_training(now, mean) | {"shift": shift}
+            yield "means", name, beside_training(now, float(mean)) | {"shift": shift}
 
 
 class CrossKind(HistogramKind):
@@ -149,7 +149,7 @@ class HistogramEncoder(Encoder):
         return pa.repeat(pa.scalar(" × ".join(columns), pa.large_string()), len(features)), names
 
     def _as_cells(self, keys: Ints) -> Ints:
-        known = (keys >= 0).all(axis=0)
+        known = keys.min(axis=0) >= 0
         if self._known_cells is not None:
             known[known] = self._known_cells.find(keys[:, known]) >= 0
         return np.where(known, keys, -1)

@@ -116,11 +116,11 @@ class SubwordEncoder(TextEncoder):
         return vocabulary
 
     def encode(self, columns: Columns, tally: Tally) -> Iterator[Any]:
-        return (self._encode(*chunk, tally) for chunk in self.reader.tokenize(columns[0], tally))
+        return (self._encode(tokens, present, tally) for tokens, present in self.reader.tokenize(columns[0], tally))
 
     def encode_row(self, values: Sequence[Any]) -> Any:
         tokenized = self.reader.tokenize_one(values[0])
-        return tokenized and self._encode(*tokenized, Tally())
+        return tokenized and self._encode(tokenized[0], tokenized[1], Tally())
 
     def known_feature_count(self, cells: Any) -> Ints:
         """An unknown word counts if any of its subwords is known."""

@@ -114,7 +114,8 @@ class Folds:
         """With `class_shares`, the rows are reweighted to that mix of classes."""
         self._folds, parts = folds, [fold.rows for fold in folds]
         names = ("truth", "weights", "copies", "folds")
-        rows = parts[0]._replace(**{name: np.concatenate([getattr(p, name) for p in parts]) for name in names})
+        joined: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        rows = parts[0]._replace(**joined)
         if class_shares is not None:
             sizes = np.bincount(rows.truth, rows.weights, len(class_shares))
             rows = rows._replace(weights=rows.weights * class_shares[rows.truth] / sizes[rows.truth])

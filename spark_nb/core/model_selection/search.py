@@ -92,7 +92,7 @@ def candidate_specs(spec: Spec, free: Collection[str]) -> Iterator[Spec]:
 
 def most_held_out_rows(spec: Spec, classes: int) -> int:
     """So that the components' scores have a bound. A text column has 16 of them, and a numeric one or a pair a few."""
-    components = 16 * len(spec.text) + 4 * len(spec.feature_columns) + 2 * len(spec.interactions)
+    components = 16 * len(spec.text) + 5 * len(spec.feature_columns) + 5 * len(spec.interactions)
     return max(1000, _MOST_COMPONENT_SCORES // (classes * components))
 
 
@@ -148,7 +148,7 @@ def _fit_weighted(
         best, components = (best, components) if judge.beats(best, without) else (without, lean)
     for _ in range(_PAIR_ROUNDS if "interactions" in free and not whole else 0):
         spec = best.spec
-        room = min(_PAIRS_IN_A_ROUND, _MOST_COMPONENT_SCORES * 2 // best.held.scores.size - len(components.names))
+        room = min(_PAIRS_IN_A_ROUND, (2 * _MOST_COMPONENT_SCORES - components.scores.size) // (5 * best.held.scores.size))
         if not (pairs := rank_pairs(folds, best.held, spec, {*spec.cross, *spec.interactions}, room)):
             break
         paired = spec.replace(interactions=[*spec.interactions, *pairs])

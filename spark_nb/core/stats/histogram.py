@@ -98,8 +98,8 @@ class Histogram(Statistic):
         shape = [max(axis.size, 1) for axis in axes] + [max(len(self.classes), 1)]
         flat = np.ravel_multi_index([*(move[self.cells[i]] for i, move in enumerate(moves)), self.cells[-1]], shape)
         if np.prod(shape, dtype=float) <= 8 * len(flat):
-            flat, weights = np.flatnonzero(np.bincount(flat)), np.bincount(flat, self.weights)
-            weights = weights[flat]
+            flat, sums = np.flatnonzero(np.bincount(flat)), np.bincount(flat, self.weights)
+            weights = sums[flat].astype(np.float64)
         else:
             flat, entry = np.unique(flat, return_inverse=True)
             weights = np.bincount(entry, self.weights).astype(np.float64)

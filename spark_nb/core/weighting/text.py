@@ -53,8 +53,8 @@ class TextComponents(Components):
         if spec.subwords:
             subwords, self._shares = count_subwords(words)
             self._subword_terms = subwords.terms
-            worth = ratio(self._shares.data.sum(), np.float64(self._shares.nnz))  # of one occurrence of a subword
-            self._subword_ratios = self._balanced(amounts(subwords, context.term_weight) / (worth or 1))
+            worth = self._shares.data.mean() if self._shares.nnz else 1.0  # of one occurrence of a subword
+            self._subword_ratios = self._balanced(amounts(subwords, context.term_weight) / worth)
             self.encoder = SubwordEncoder(counts, context, counts.terms, subwords)
             kinds.append(SUBWORDS)
         self.names = [f"{kind}, {table}" for kind in kinds for table in _TABLES]

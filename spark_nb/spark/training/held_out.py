@@ -15,7 +15,6 @@ from pyspark.sql import types as T
 
 from spark_nb.core.arrays import Ints
 from spark_nb.core.columns.labels import Classes
-from spark_nb.core.columns.numbers import doubles
 from spark_nb.core.model_selection.sample import DistinctRows, TuningSample
 from spark_nb.core.spec import MB, Spec
 from spark_nb.spark import compat
@@ -56,13 +55,9 @@ def draw_sample(frame: DataFrame, spec: Spec, classes: Classes | None = None) ->
     grouped = rows.groupBy(*keys, "label", "row", "unit", "bound").agg(F.sum("weight"), F.count("*"))
     table = compat.collected(grouped)
     assert table is not None
-    *_, hashes, unit_ids, is_bound, weights, copies = (column.combine_chunks() for column in table.columns)
-    distinct = DistinctRows(
-        pa.table(table.columns[: len(keys) + 1], [*features.names, spec.label]),
-        doubles(weights),
-        *(column.to_numpy(zero_copy_only=False) for column in (copies, hashes, unit_ids, is_bound)),
-        whole_units=whole_units,
-    )
+    hashes, unit_ids, is_bound, weights, copies = (column.to_numpy() for column in table.columns[-5:])
+    labelled = pa.table(table.columns[:-5], [*features.names, spec.label])
+    distinct = DistinctRows(labelled, weights, copies, hashes, unit_ids, is_bound, whole_units)
     return TuningSample.dealt(distinct, spec, classes or inputs.label_type, share), whole_units
 
 
