@@ -27,10 +27,10 @@ def execute(run: Run) -> dict[str, Any]:
     from spark_nb.app.io import sources
     from spark_nb.spark.row_sample import collect_sample
 
-    frame = sources.read(run, args.input, args.where, {args.label: "label"}).frame
+    source = sources.read(run, args.input, args.where, {args.label: "label"})
     with run.step("Looking at the columns"):
-        table, label = collect_sample(frame, args.label)
-    advice = suggest_columns(table, label)
+        table, label = collect_sample(source.frame, args.label)
+    advice = suggest_columns(table, label, untyped=source.facts["format"] in ("csv", "tsv"))
     shareable = {key: value for key, value in args.read_option.items() if run.hide(value) == value}
     return {"rows_read": len(table), "label": label, "columns": [c._asdict() for c in advice], "read_option": shareable}
 

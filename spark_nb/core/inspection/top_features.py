@@ -7,6 +7,7 @@ import numpy as np
 from spark_nb.core.columns.axes import AxisIndex
 from spark_nb.core.families.discrete import without_gaps
 from spark_nb.core.families.histogram import Grid, quantile_bins
+from spark_nb.core.model.calibration import Calibration, column_key
 from spark_nb.core.model.classifier import contexts
 from spark_nb.core.model.state import ModelState
 from spark_nb.core.stats import Counts, Moments
@@ -66,16 +67,22 @@ def histograms(state: ModelState) -> list[dict[str, Any]]:
 
 
 def column_weights(state: ModelState) -> list[dict[str, Any]]:
-    """The fitted weights of each column and pair, and their sum. Empty if the model has none."""
-    fitted, found = state.metadata.calibration.weights if state.metadata.calibration else {}, []
+    """Each column and pair with its fitted weights, the weightiest first. Empty if the model has none.
+
+    The components' scales differ, so `weight` sums them up as how far the column typically moves the log-odds.
+    """
+    fit, found = state.metadata.calibration or Calibration(), dict[str, Any]()
     for group in state.spec.groups:
-        weights = fitted.get(group.key, {})
-        if weights and weights.keys() == set(group.columns):
-            found += [(name, {group.family: weight}) for name, weight in weights.items()]
-        elif weights:
-            found.append(((" × " if group.kind.pairs else ", ").join(group.columns), weights))
-    columns = [{"column": name, "weight": sum(weights.values()), "components": weights} for name, weights in found]
-    return sorted(columns, key=lambda column: -abs(column["weight"]))
+        for name, weight in fit.weights.get(group.key, {}).items():
+            key = column_key(group.key, name)
+            column = (
+                name
+                if name in group.columns and key != group.key
+                else (" × " if group.kind.pairs else ", ").join(group.columns)
+            )
+            entry = found.setdefault(key, {"column": column, "weight": fit.influence.get(key, 0.0), "components": {}})
+            entry["components"][name] = weight
+    return sorted(found.values(), key=lambda entry: -entry["weight"])
 
 
 def _ranked(counts: Counts, count: int) -> list[list[dict[str, Any]]]:

@@ -24,6 +24,7 @@ class Calibration:
     fitted: str = field(default_factory=now)
     updates_since: int = 0
     weights: dict[str, dict[str, float]] = field(default_factory=dict)  # by the group's key and the component's name
+    influence: dict[str, float] = field(default_factory=dict)  # how far a column typically moves the log-odds
     tables: str = ""  # which tables a fit gives weights to; see `weighting`. Empty if the model was only calibrated
     metric: str = "accuracy"  # what a fit must not harm
     class_rows: dict[str, float] = field(default_factory=dict)  # what the model held at the fit, decayed since
@@ -52,3 +53,8 @@ class Calibration:
         shown = ("temperature", "length_power", "held_out_rows", "fitted", "updates_since", "applied", "note")
         summary = f"{what} on {self.held_out_rows:,} held-out rows, {age}. {self.note}".strip()
         return {name: getattr(self, name) for name in shown} | {"age_days": days, "weights": count, "summary": summary}
+
+
+def column_key(key: str, component: str) -> str:
+    """The key of a component's column in `influence`. A group of numeric columns has a component for each."""
+    return f"{key}:{component}" if key in ("gaussian", "poisson") else key

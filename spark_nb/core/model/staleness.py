@@ -54,7 +54,7 @@ def what_holds(calibration: Calibration, rows: ClassRows, also: str = "") -> Cal
         if move <= _MOVE and growth <= _WEIGHTS_GROWTH:
             return calibration
         if move > _WEIGHTS_MOVE or (growth > _WEIGHTS_GROWTH and calibration.held_out_rows < _SETTLED_ROWS):
-            kept, dropped = replace(kept, weights={}), "fitted weights"
+            kept, dropped = replace(kept, weights={}, influence={}), "fitted weights"
     note = f"The calibration's {dropped} were dropped, as {reason}{also}; {_REFIT}."
     return replace(kept, note=note if dropped else "")
 

@@ -80,7 +80,8 @@ class Judge:
         if self._loss_gain(scaled, best)[0] * plain.held.weights.sum() > _CHANCE_GAIN and gain >= -error - 1e-12:
             best = scaled
         shifted = self.candidate(plain.spec, *fit_with_offsets(plain.held, self.classes))
-        return shifted if self._loss_gain(shifted, best)[0] > 0 and self._gain(shifted, best)[0] >= -1e-12 else best
+        gain, error = self._loss_gain(shifted, best)
+        return shifted if gain > error and self._gain(shifted, best)[0] >= -1e-12 else best
 
     def beats(self, challenger: Candidate, incumbent: Candidate, clearly: bool = False) -> bool:
         """Whether it is better by more than chance, in the metric or in log loss, and not clearly worse in the metric.

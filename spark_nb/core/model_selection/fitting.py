@@ -1,7 +1,6 @@
 """Fits a temperature, or a weight for each component, and class offsets, by minimising the held-out log loss."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +8,14 @@ from scipy.linalg import solve_triangular
 from scipy.optimize import minimize
 
 from spark_nb.core.arrays import Flags, Floats
-from spark_nb.core.model.calibration import Calibration
+from spark_nb.core.model.calibration import Calibration, column_key
 from spark_nb.core.model_selection.folds import ComponentScores, OutOfFoldScores
 
 _NOISE = 1e-4  # the share of labels taken to be random, so that a few absurd scores cannot decide the fit
 _LOWEST = -1e12  # stands for log 0
 # The spreads of Gaussian priors, which matter only for few rows.
 _LOG_T_SPREAD, _POWER_SPREAD, _OFFSET_SPREAD, _WEIGHT_SPREAD = 3.0, 0.5, 1.0, 0.5
+_ROWS_FOR_INFLUENCE = 5000
 _SPLITS, _LARGE = 5, 1 << 22  # for cross-fitting. Past that many scores, two splits are enough
 
 Scoring = Callable[[Floats], tuple[Floats, Callable[[Floats], Floats]]]
@@ -98,8 +98,22 @@ def fit_weights(components: ComponentScores, classes: Sequence[str], around: Cal
     named: dict[str, dict[str, float]] = {}
     for (key, name), weight in zip(components.names, best.tolist(), strict=False):
         named.setdefault(key, {})[name] = weight
-    fitted = replace(Calibration(weights=named), offsets=dict(zip(classes, best[count:].tolist(), strict=True)))
+    offsets = dict(zip(classes, best[count:].tolist(), strict=True))
+    fitted = Calibration(offsets=offsets, weights=named, influence=_influence(components, best))
     return Fit(fitted, prior._replace(scores=scores))
+
+
+def _influence(components: ComponentScores, weights: Floats) -> dict[str, float]:
+    """For each column, the root mean square of what it adds to the log-odds of one class against another."""
+    columns: dict[str, list[int]] = {}
+    for index, (key, name) in enumerate(components.names):
+        columns.setdefault(column_key(key, name), []).append(index)
+    scores, classes = components.scores[:_ROWS_FOR_INFLUENCE], components.scores.shape[1]
+    pairwise = 2 * classes / max(classes - 1, 1)  # the mean squared difference, over the variance
+    return {
+        name: float(np.sqrt(pairwise * np.mean((scores[..., own] @ weights[own]) ** 2)))
+        for name, own in columns.items()
+    }
 
 
 def weight_vector(components: ComponentScores, calibration: Calibration) -> Floats:

@@ -6,16 +6,18 @@ import numpy as np
 
 from spark_nb.core.aggregation.sufficient_stats import CLASSES
 from spark_nb.core.evaluation.thresholds import fit_threshold_to_scores
+from spark_nb.core.ids import now
 from spark_nb.core.model.calibration import Calibration
 from spark_nb.core.model.decision import positive_class
-from spark_nb.core.model.staleness import class_rows
+from spark_nb.core.model.staleness import class_rows, what_holds
 from spark_nb.core.model.state import ModelState
 from spark_nb.core.model_selection.comparison import Candidate, Judge
-from spark_nb.core.model_selection.fitting import fit_weights
+from spark_nb.core.model_selection.fitting import fit_weights, weighted_scores
 from spark_nb.core.model_selection.folds import HELD_OUT_ROWS, Folds, OutOfFoldScores, fresh_fold, make_folds
 from spark_nb.core.model_selection.sample import TuningSample
 from spark_nb.core.model_selection.search import most_held_out_rows
 from spark_nb.core.spec import Spec
+from spark_nb.core.weighting import ALL
 
 _LEAST_ROWS = 100  # the effective number, once the rows are reweighted to the model's mix of classes
 _LEAST_COVER = 0.98  # the share of the model's rows whose classes must be among the new rows
@@ -35,14 +37,22 @@ def refit(state: ModelState, sample: TuningSample, counted: bool) -> ModelState 
     most = min(HELD_OUT_ROWS, most_held_out_rows(spec, len(rows)))
     folds = Folds(make_folds(sample, plain, stats, most) if counted else [fresh_fold(sample, stats, most)], shares)
     judge = Judge(folds, old.metric, positive_class(spec, stats.classes))
-    chosen = judge.calibrate(judge.candidate(plain, Calibration(), folds.score(plain)))
+    # What is safe of the old fit may rest on many more rows than these, so it stays unless they show a better one.
+    kept, held = what_holds(old, class_rows(stats)), folds.score(plain)
+    chosen = judge.calibrate(judge.candidate(plain, Calibration(), held))
+    incumbent = judge.candidate(plain, kept, held.under(kept, judge.classes))
     if old.tables:
-        fit = fit_weights(folds.score_components(plain, old.tables), judge.classes, around=old)
-        weighted = judge.candidate(plain, *fit)
-        stays_weighted = not judge.beats(chosen, weighted) if old.weights else judge.beats(weighted, chosen)
-        chosen = weighted if stays_weighted else chosen
+        switches = spec.model_type == "complement" or (spec.text and old.tables == ALL)
+        weighable = plain.replace(model_type="multinomial") if switches else plain
+        components = folds.score_components(weighable, old.tables)
+        weighted = judge.candidate(weighable, *fit_weights(components, judge.classes, around=old))
+        chosen = weighted if judge.beats(weighted, chosen) else chosen
+        if kept.weights:
+            incumbent = judge.candidate(plain, kept, weighted_scores(components, kept, judge.classes))
+    if kept.applied and kept.held_out_rows > folds.row_count and not judge.beats(chosen, incumbent, clearly=True):
+        chosen = incumbent._replace(calibration=replace(kept, fitted=now(), updates_since=0, note=""))
     calibration = replace(chosen.calibration, tables=old.tables, metric=old.metric, class_rows=class_rows(stats))
-    spec = with_fitted_threshold(spec.replace(calibrate=True), chosen, sample)
+    spec = with_fitted_threshold(spec.replace(calibrate=True, model_type=chosen.spec.model_type), chosen, sample)
     return replace(state, spec=spec, metadata=replace(state.metadata, calibration=calibration))
 
 

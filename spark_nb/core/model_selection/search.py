@@ -148,7 +148,9 @@ def _fit_weighted(
         best, components = (best, components) if judge.beats(best, without) else (without, lean)
     for _ in range(_PAIR_ROUNDS if "interactions" in free and not whole else 0):
         spec = best.spec
-        room = min(_PAIRS_IN_A_ROUND, (2 * _MOST_COMPONENT_SCORES - components.scores.size) // (5 * best.held.scores.size))
+        room = min(
+            _PAIRS_IN_A_ROUND, (2 * _MOST_COMPONENT_SCORES - components.scores.size) // (5 * best.held.scores.size)
+        )
         if not (pairs := rank_pairs(folds, best.held, spec, {*spec.cross, *spec.interactions}, room)):
             break
         paired = spec.replace(interactions=[*spec.interactions, *pairs])

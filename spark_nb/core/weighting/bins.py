@@ -106,6 +106,9 @@ def _bell_curves(histogram: Histogram, grid: Grid) -> dict[str, Floats]:
     own = (squares + _PSEUDO_ROWS * pooled) / (sizes[:, None, None] + _PSEUDO_ROWS) + _LEAST_VARIANCE * np.eye(axes)
     curves, gaps = {}, z[:, None, :] - means
     for name, covariances in (("trend", np.broadcast_to(pooled, own.shape)), ("bell", own)):
-        logs = -(np.einsum("cka,kab,ckb->ck", gaps, np.linalg.inv(covariances), gaps) + np.linalg.slogdet(covariances)[1]) / 2
+        logs = (
+            -(np.einsum("cka,kab,ckb->ck", gaps, np.linalg.inv(covariances), gaps) + np.linalg.slogdet(covariances)[1])
+            / 2
+        )
         curves[name] = np.maximum(logs - logs.max(axis=1, keepdims=True), -_BELL_LIMIT)
     return curves

@@ -10,8 +10,9 @@ from dataclasses import replace
 
 from pyspark.sql import DataFrame
 
+from spark_nb.core.model.batches import batch_ids
 from spark_nb.core.model.classifier import check_trainable
-from spark_nb.core.model.metadata import TrainingMetadata, batch_ids
+from spark_nb.core.model.metadata import TrainingMetadata
 from spark_nb.core.model.staleness import class_rows
 from spark_nb.core.model.state import ModelState
 from spark_nb.core.model_selection.refit import with_fitted_threshold

@@ -10,7 +10,6 @@ from spark_nb.core.model.state import ModelState
 from spark_nb.core.model_selection.refit import refit
 from spark_nb.errors import InputError
 from spark_nb.spark.errors import input_errors
-from spark_nb.spark.schema import resolve
 from spark_nb.spark.training.held_out import draw_sample
 
 
@@ -23,11 +22,12 @@ def refresh_calibration(
     calibration, rows = aged(state.metadata.calibration, rows_before, decay), class_rows(state.stats)
     if not (reason := why_stale(calibration, rows)):
         return _with(state, calibration)
-    fresh = _refit_on(state, new_rows, counted=True)
+    try:
+        fresh, obstacle = _refit_on(_with(state, calibration), new_rows, counted=True), "too few of some class"
+    except InputError as error:  # such as a fold column that the new rows lack. They are learned all the same
+        fresh, obstacle = None, str(error).partition(";")[0]
     if not (fresh and fresh.metadata.calibration):
-        return _with(
-            state, what_holds(calibration, rows, ", and the new rows have too few of some class for a new fit")
-        )
+        return _with(state, what_holds(calibration, rows, f", and the new rows allow no new fit ({obstacle})"))
     note = f"The calibration was fitted again on folds of the new rows, as {reason}."
     return _with(fresh, replace(fresh.metadata.calibration, note=note))
 
@@ -44,10 +44,6 @@ def recalibrate(state: ModelState, rows: DataFrame) -> ModelState:
 
 def _refit_on(state: ModelState, frame: DataFrame, counted: bool) -> ModelState | None:
     spec = state.spec
-    try:
-        resolve(frame, [spec.fold_col] if counted and spec.fold_col else [], spec)
-    except InputError as error:
-        raise InputError(f"the calibration is stale, and refitting it needs the model's fold column: {error}") from None
     with input_errors():
         sample, whole_units = draw_sample(frame, spec if counted else spec.replace(fold_col=None), state.stats.classes)
     return refit(state, sample, counted) if sample and len(sample.truth) and whole_units else None

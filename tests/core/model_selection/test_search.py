@@ -76,7 +76,7 @@ def test_priors_reweight_a_calibrated_posterior(name):
 
 def test_a_new_table_needs_a_new_calibration():
     model = calibrated(learn(random_table(1), text=["text"]))
-    with pytest.raises(InputError, match="drop the calibration"):
+    with pytest.raises(InputError, match="calibration was fitted for"):
         revise_state(model, model.spec.replace(smoothing=0.1))
     assert revise_state(model, model.spec.replace(smoothing=0.1, calibrate=False)).metadata.calibration is None
 

@@ -91,6 +91,7 @@ def test_tuning_finds_the_pair_and_counts_a_repeated_column_once(model):
     fresh, weights = interacting(1, 5000), {entry["column"]: entry["weight"] for entry in column_weights(model)}
     assert "x,y" in model.spec.interactions
     assert weights["z"] == pytest.approx(weights["z again"], abs=0.01)
+    assert max(weights, key=weights.get) == "x × y"
     assert log_loss(model, fresh) < 0.5 < 0.65 < log_loss(learn(interacting(0, 3000), **COLUMNS), fresh)
     right = np.mean(LocalModel(model).predict(fresh) == np.array(fresh["label"].to_pylist()))
     assert model.metadata.leaderboard[0]["score"] == pytest.approx(right, abs=0.025)
@@ -108,10 +109,15 @@ def test_plain_naive_bayes_stays_where_it_is_the_truth():
 def test_weights_are_refitted_on_folds_of_new_rows_or_on_fresh_rows(model):
     new, fresh = interacting(2, 12_000), interacting(1, 5000)
     grown = replace(learn(interacting(0, 3000), new, **model.spec.to_dict()), metadata=model.metadata)
+    fit = model.metadata.calibration
+    doubled = {key: {name: 2 * weight for name, weight in own.items()} for key, own in fit.weights.items()}
+    spoiled = replace(grown, metadata=replace(grown.metadata, calibration=replace(fit, weights=doubled)))
     for rows, counted in ((new, True), (interacting(3, 5000), False)):
-        refitted = refit(grown, sample_of(rows, grown.spec, classes=grown.stats.classes), counted)
+        refitted = refit(spoiled, sample_of(rows, grown.spec, classes=grown.stats.classes), counted)
         assert refitted.stats is grown.stats
-        assert log_loss(refitted, fresh) < log_loss(grown, fresh) < log_loss(model, fresh)
+        assert log_loss(refitted, fresh) < log_loss(model, fresh) < log_loss(spoiled, fresh)
+    few = refit(grown, sample_of(new[:120], grown.spec, classes=grown.stats.classes), True)
+    assert few.metadata.calibration.weights == fit.weights
     one_class = new.filter(np.array(new["label"].to_pylist()) == "yes")
     assert refit(grown, sample_of(one_class, grown.spec, classes=grown.stats.classes), True) is None
 

@@ -5,12 +5,12 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose
 
-from spark_nb import InputError
+from spark_nb import InputError, NaiveBayes
 from spark_nb.core.spec import Spec
 from spark_nb.local import LocalModel
 from spark_nb.spark.training import held_out
 from spark_nb.spark.training.fit import fit_state
-from tests.helpers import TICKETS, assert_same_stats, learn
+from tests.helpers import TICKETS, assert_same_stats, learn, probabilities
 
 TICKET_COLUMNS = {"label": "team", "text": ["subject"], "categorical": ["channel"], "histogram": ["order_value"]}
 SHARES = {("x", "p"): 90, ("x", "q"): 60, ("y", "p"): 40, ("y", "q"): 10}
@@ -75,3 +75,37 @@ def test_a_common_combination_keeps_its_share_of_a_capped_sample(spark, monkeypa
         sample, whole_units = held_out.draw_sample(rows, Spec(histogram=["x"], fold_col=fold_col, calibrate=True))
         assert whole_units == (not fold_col)
         assert np.average(sample.truth, weights=sample.weights) == pytest.approx(0.5, abs=0.06)
+
+
+def accuracy(model, frame):
+    return model.evaluate(frame)["accuracy"]
+
+
+def test_a_calibration_does_not_go_stale(spark, datasets):
+    """Offsets that were fitted on a few rows, or on a skewed sample, must not outlive the counts that they mended."""
+    rows = spark.read.parquet(str(datasets / "r8.parquet"))
+    train, test = rows.where("split = 'train'"), rows.where("split = 'test'")
+    few, plain = "pmod(hash(text), 25) = 0", NaiveBayes(textCols=["text"])
+    small = plain.copy().setCalibrate(True).fit(train.where(few))
+    updated, merged = small.update(train.where(f"NOT {few}")), small.merge(plain.fit(train.where(f"NOT {few}")))
+    assert "fitted again on folds of the new rows" in updated.summary["calibration"]["note"]
+    assert "offsets were dropped" in merged.summary["calibration"]["note"]
+    refit = plain.fit(train)
+    assert min(accuracy(updated, test), accuracy(merged, test)) >= accuracy(refit, test) - 0.005
+    assert_allclose(
+        *(probabilities(model.transform(test)) for model in (updated.setCalibrate(False), refit)), atol=1e-9
+    )
+
+
+def test_train_chooses_its_columns_and_two_such_models_merge(nb, spark, datasets, tmp_path):
+    churn, models = ["--input", datasets / "churn.parquet", "--where"], [tmp_path / "a", tmp_path / "b"]
+    for half, model in enumerate(models):
+        where = f"split = 'train' AND account_length % 2 = {half}"
+        report = nb.ok("train", *churn, where, "--label", "label", "--model", model, "--tune")
+        assert [column["column"] for column in report["columns"] if not column["role"]] == ["split"]
+        assert report["settings"]["interactions"]
+    nb.ok("merge", "--model", tmp_path / "both", "--from", *models)
+    half, both = (
+        nb.ok("evaluate", *churn, "split = 'test'", "--model", m)["log_loss"] for m in (model, tmp_path / "both")
+    )
+    assert both < half < 0.26
