@@ -20,12 +20,12 @@ def run(*argv: str) -> float:
 
 
 def main() -> None:
-    small, large, pending = data.zipf(), data.zipf(10), [data.one_percent(number) for number in range(UPDATES)]
+    small, large, batches = data.zipf(), data.zipf(10), [data.one_percent(number) for number in range(UPDATES)]
     print(machine(start_spark("2g")))
     with tempfile.TemporaryDirectory() as model:
         once = [run("train", "--input", small, "--text", "text", "--model", model) for _ in range(4)][1:]
         full = [run("train", "--input", large, "--text", "text", "--model", model) for _ in range(2)]
-        updates = [run("update", "--input", path, "--model", model, "--batch-id", path) for path in pending]
+        updates = [run("update", "--input", path, "--model", model, "--batch-id", path) for path in batches]
     print(f"train on 290 MB: {median(once):.1f} s; on ten times the rows: {median(full):.1f} s")
     print(f"which is {median(full) / median(once):.1f} times as long")
     print("each 1% update in turn, s:", *(f"{seconds:.1f}" for seconds in updates))

@@ -89,16 +89,17 @@ def test_statistics_too_large_for_the_driver_are_added_on_the_executors(nb, spar
     if not shared_disk:
         monkeypatch.setattr("spark_nb.spark.training.publish.executors_reach", lambda *_: False)
     words = "concat('common', id % 2, ' some', id % 7, ' rare', id % 30000) AS text"
-    spark.range(60_000).selectExpr("id", "id % 2 AS label", words).write.parquet(str(tmp_path / "in"))
+    spark.range(60_000).selectExpr("id", "id div 15000 AS day", "id % 2 AS label", words).write.parquet(
+        str(tmp_path / "in")
+    )
     rows, model = pq.read_table(tmp_path / "in"), ["--model", tmp_path / "m"]
     settings = {"text": ["text"], "min_df": 3, "max_table_mb": 1}
     Store(LocalFiles(), str(tmp_path / "m")).add(learn(rows[:30_000], **settings), "train")
-    report = nb.ok(
-        "update", "--input", tmp_path / "in", "--where", "id >= 30000", *model, "--batch-id", "b", "--decay", "0.5"
-    )
+    catch_up = ["--where", "id >= 30000", "--batch-col", "day", "--decay", "0.5"]
+    report = nb.ok("update", "--input", tmp_path / "in", *model, *catch_up)
     assert (report["rows_read"], report["terms"]) == (30_000, {"text": 9})
     nb.ok("revise", *model, "--vocab-size", "2")
-    weighted = rows.append_column("w", [[0.5] * 30_000 + [1.0] * 30_000])
+    weighted = rows.append_column("w", [[0.25] * 30_000 + [0.5] * 15_000 + [1.0] * 15_000])
     assert_same_stats(stored(tmp_path / "m")[0], learn(weighted, weight="w", **settings).stats)
 
 

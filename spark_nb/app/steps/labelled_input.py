@@ -7,7 +7,6 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from spark_nb.app.io import sources
-from spark_nb.app.io.paths import TABLE
 from spark_nb.app.run import Run
 from spark_nb.core.model.batches import list_some
 from spark_nb.core.model.metadata import TrainingMetadata, warn
@@ -20,16 +19,16 @@ from spark_nb.spark.lifecycle.leakage import HeldOutRows, Origin
 class LabelledInput:
     def __init__(self, run: Run, option: str, name: str, where: str | None, roles: Mapping[str, str]) -> None:
         self._run, self._option, self._name, self._where, self._roles = run, option, name, where, roles
-        source = sources.read(run, name, where, roles)
+        self._source = source = sources.read(run, name, where, roles)
         self.frame: DataFrame = source.frame
         self.facts: dict[str, Any] = source.facts
 
     @cached_property
     def origin(self) -> Origin:
-        name = self._name
-        location = name.casefold() if name.startswith(TABLE) else self._run.locate(name).path
+        """A table is known by its folder, so that its name and its path are one source."""
+        source = self._source
         version = {key: self.facts[key] for key in ("version", "snapshot_id") if key in self.facts}
-        return Origin.of(location, self._where, self.frame, version)
+        return Origin.of(source.path or self._name.casefold(), self._where, source.list_files(source.frame), version)
 
     def find_batches(self, column: str, spec: Spec) -> BatchColumn:
         """A batch with no labelled row is not recorded, so that it can be learned once its labels arrive."""

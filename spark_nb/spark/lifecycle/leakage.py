@@ -26,10 +26,9 @@ class Origin(NamedTuple):
     files: frozenset[str]
 
     @classmethod
-    def of(cls, location: str, where: str | None, frame: DataFrame, version: object) -> "Origin":
-        files = frozenset(frame.inputFiles())
+    def of(cls, location: str, where: str | None, files: Collection[str], version: object) -> "Origin":
         contents = hashlib.sha256(repr(version or sorted(files)).encode()).hexdigest()[:16]
-        return cls(location, where.strip() if where else None, contents, files)
+        return cls(location, where.strip() if where else None, contents, frozenset(files))
 
     def to_record(self, batches: Sequence[str], column: str | None) -> dict[str, Any]:
         """As `TrainingMetadata.sources` holds it."""
