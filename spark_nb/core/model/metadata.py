@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from spark_nb.core.model.batches import batch_ids as batch_ids
 from spark_nb.core.model.batches import batch_key, missing_from
 from spark_nb.core.model.calibration import Calibration
 from spark_nb.errors import InputError
@@ -37,8 +36,6 @@ class TrainingMetadata:
         """What tuning found, and how the version did on its validation rows."""
         calibration = self.calibration and self.calibration.facts
         return {"calibration": calibration, "leaderboard": self.leaderboard, "validation": self.validation}
-
-    facts = property(to_report)
 
     def for_scoring(self) -> "TrainingMetadata":
         """Without anything that tells of the training data, such as paths and filters."""
