@@ -1,7 +1,5 @@
 """Delta, Iceberg and Hive: train from a table, score a partition into another, rerun, and compare."""
 
-import re
-
 import pyarrow.parquet as pq
 import pytest
 from chispa import assert_df_equality
@@ -132,7 +130,7 @@ def test_the_statistics_of_a_hive_table_follow_its_rows(nb, spark, model, storag
     nb.ok(*scoring(model, name), *["--partition", "day=2026-01-29"] * partitioned)
     details = describe(spark, name, one_slice).details
     assert details["Partition " * partitioned + "Statistics"].endswith(", 500 rows" if partitioned else ", 1500 rows")
-    assert not re.search(r"\b0 (rows|bytes)", describe(spark, name).details.get("Statistics", ""))
+    assert not partitioned or "rows" not in describe(spark, name).details.get("Statistics", "")
 
 
 def test_a_table_that_cannot_be_made_gets_one_line(nb, spark, model):

@@ -1,5 +1,6 @@
 """A real process is killed before each step of publishing in turn, with and without an atomic swap."""
 
+import errno
 import os
 from itertools import count
 from pathlib import Path
@@ -34,6 +35,15 @@ class ObjectStore(LocalFiles):
         super().delete(path)
 
 
+class OnePrefix(ObjectStore):
+    """Like credentials for the target alone, it denies the work folder beside it."""
+
+    def write(self, path, data):
+        if "%3D1.spark_nb" in path:
+            raise PermissionError(errno.EACCES, "denied")
+        super().write(path, data)
+
+
 def result(name):
     return {"_SUCCESS", *(f"part-{number}-{name}" for number in range(3))}
 
@@ -49,7 +59,7 @@ def visible(folder):
     return {path.name for path in folder.glob("[!.]*")}
 
 
-@pytest.mark.parametrize("files", [LocalFiles(), ObjectStore()], ids=["local", "object store"])
+@pytest.mark.parametrize("files", [LocalFiles(), ObjectStore(), OnePrefix()], ids=["local", "object store", "prefix"])
 def test_the_old_output_or_the_new_survives_whole(tmp_path, files):
     outcomes = set()
     for step in count():

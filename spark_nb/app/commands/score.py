@@ -13,6 +13,8 @@ from spark_nb.app.steps import drift_gate
 from spark_nb.core.columns.schema import source_roles
 from spark_nb.core.inspection.wording import calibration_line
 
+_SLICES_SHOWN = 31
+
 
 def configure(parser: Parser) -> None:
     options.add_input(parser)
@@ -35,13 +37,14 @@ def execute(run: Run) -> dict[str, Any]:
 
 def show(facts: dict[str, Any], args: Namespace) -> None:
     lines = {"output": args.output, "model version": facts["model_id"], "rows scored": facts["rows_read"]}
-    if facts["rows_below_min_confidence"]:
-        lines["below the minimum confidence"] = facts["rows_below_min_confidence"]
-    if left_alone := facts.get("slices_without_rows"):
-        lines["no rows, so left alone"] = ", ".join(left_alone)
+    slices, left_alone = facts.get("slices", {}), facts.get("slices_without_rows", [])
+    if left_alone:
+        more = f" and {len(left_alone) - _SLICES_SHOWN:,} more" * (len(left_alone) > _SLICES_SHOWN)
+        lines["no rows, so left alone"] = ", ".join(left_alone[:_SLICES_SHOWN]) + more
     console.fields(lines | calibration_line(facts) | console.skipped(facts) | {"time": f"{facts['seconds']} s"})
-    if len(slices := facts.get("slices", {})) + len(left_alone or ()) > 1 and slices:
-        console.table(["slice", "rows scored"], [[name, one["rows_read"]] for name, one in slices.items()], 40)
+    if slices and len(slices) + len(left_alone) > 1:
+        rows = [[name, figures["rows_read"]] for name, figures in slices.items()]
+        console.table(["slice", "rows scored"], rows, _SLICES_SHOWN)
     if mix := sorted(facts["drift"].get("classes", []), key=lambda row: -row["now"]):
         console.table(
             ["predicted", "share", "in training"], [[str(r["label"]), r["now"], r["training"]] for r in mix], 10

@@ -77,25 +77,28 @@ class DataFile(NamedTuple):
         return self.columns is None or kind.has_columns(self.columns, in_order)
 
 
-def check_replaceable(folder: Location, kind: OutputKind, in_order: bool = True) -> None:
-    """Refuse a folder unless it is absent, empty, or holds nothing but an earlier output of this kind."""
+def check_replaceable(folder: Location, kind: OutputKind, in_table: bool = False) -> None:
+    """Refuse a folder unless it is absent, empty, or holds nothing but an earlier output of this kind.
+
+    In a catalog's table, the files have the table's order of columns, and another engine may have renamed them.
+    """
     files, path = folder
     if not (names := files.names(path)) and files.exists(path) and not files.is_folder(path):
         raise InputError(f"--output {path} is a file, and the {kind.name} need a folder; choose another path")
-    jobs_seen = set()
+    jobs_seen = set()  # the files of one Spark job have the same columns, so only one of them is opened
     for name in (name for name in names if name != kind.marker and not _BOOKKEEPING.fullmatch(name)):
-        inner = folder._replace(path=f"{path}/{name}")
-        if "=" in name and files.is_folder(inner.path):
+        inner, part = folder._replace(path=f"{path}/{name}"), _PART_FILE.fullmatch(name)
+        if part and (part[1] in jobs_seen or kind.marker in names):
+            continue
+        if (is_folder := files.is_folder(inner.path)) and "=" in name:
             raise InputError(
                 f"{path} has partition columns that --partition does not name, such as {name.partition('=')[0]!r}, "
                 "and is not replaced as a whole; name them all, or write to a new folder"
             )
-        if not (part := _PART_FILE.fullmatch(name)):
+        if is_folder or not (part or in_table) or not (file := DataFile.at(inner)).is_of(kind, not in_table):
             raise foreign_output(path, repr(name), kind)
-        if kind.marker not in names and part[1] not in jobs_seen:  # the files of one job have the same columns
-            if files.is_folder(inner.path) or not (file := DataFile.at(inner)).is_of(kind, in_order):
-                raise foreign_output(path, repr(name), kind)
-            jobs_seen |= set() if file.columns is None else {part[1]}
+        if part and file.columns is not None:
+            jobs_seen.add(part[1])
 
 
 def _text_columns(kind: str, file: TextIO) -> tuple[str, list[str]]:

@@ -28,11 +28,11 @@ class FolderSink:
     part: PartitionSpec
     format: str
     neighbour: DataFile | None = None  # a file of a slice that may stay
-    in_table: bool = False  # then the files have the table's order of columns
+    in_table: bool = False  # whether the folders are those of a catalog's table
 
     def __post_init__(self) -> None:
         for target in self.targets:
-            check_replaceable(target, self.kind, in_order=not self.in_table)
+            check_replaceable(target, self.kind, self.in_table)
 
     @classmethod
     def at(
@@ -73,7 +73,7 @@ class FolderSink:
             for number in numbers:
                 claim = claims[number]
                 claim.check_owner()
-                check_replaceable(self.targets[number], self.kind, not self.in_table)  # again, as hours may have passed
+                check_replaceable(self.targets[number], self.kind, self.in_table)  # again, as hours may have passed
                 if len(claims) > 1:
                     if number in tallies:
                         files.move(f"{aside}/{column}={number}", claim.folder)
