@@ -48,11 +48,8 @@ class Calibration:
     def facts(self) -> dict[str, Any]:
         days = round((datetime.now(UTC) - datetime.fromisoformat(self.fitted)).total_seconds() / 86400, 1)
         count = sum(map(len, self.weights.values()))
-        what = f"{count} weights fitted" if count else "Calibrated" if self.applied else "Not applied. Last tried"
-        age = f"{days:g} days and {self.updates_since} updates ago"
         shown = ("temperature", "length_power", "held_out_rows", "fitted", "updates_since", "applied", "note")
-        summary = f"{what} on {self.held_out_rows:,} held-out rows, {age}. {self.note}".strip()
-        return {name: getattr(self, name) for name in shown} | {"age_days": days, "weights": count, "summary": summary}
+        return {name: getattr(self, name) for name in shown} | {"age_days": days, "weights": count}
 
 
 def column_key(key: str, component: str) -> str:

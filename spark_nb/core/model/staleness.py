@@ -1,7 +1,7 @@
 """Whether fitted numbers still hold once a model has learned more rows, and what stays of them if they do not.
 
-A temperature never changes which class is predicted, so it always stays. Class offsets mend the errors of the counts
-that they were fitted to, and soon do harm. Weights last longer, as the components are ratios to the classes' shares.
+Class offsets mend the errors of the very counts that they were fitted to, and soon do harm. A temperature lasts longer,
+as it never changes which class is predicted. So do weights, as the components are ratios to the classes' shares.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,10 +17,10 @@ from spark_nb.core.spec import Spec
 ClassRows = Mapping[str, float]  # the weight of a model's rows, by label
 
 _GROWTH, _MOVE = 1.25, 0.02  # past either, a fit is stale. A move is the share of rows that would have to change class
-_WEIGHTS_GROWTH, _WEIGHTS_MOVE = 4.0, 0.15  # past either, weights that cannot be fitted again are dropped
-_SETTLED_ROWS = 2000  # weights that were fitted on this many rows outlast any growth
+_FAR_GROWTH, _FAR_MOVE = 4.0, 0.15  # past the first a temperature no longer holds, and past either weights do not
+_SETTLED_ROWS = 2000  # a temperature or weights that were fitted on this many rows outlast any growth
 _TUNED = ("model_type", "smoothing", "var_smoothing", "subwords", "interactions")
-_REFIT = "revise --calibrate --input with fresh labelled rows fits them again"
+_REFIT = "revise --calibrate --input with fresh labelled rows makes a new fit"
 
 
 def class_rows(stats: SufficientStats) -> dict[str, float]:
@@ -48,15 +48,15 @@ def what_holds(calibration: Calibration, rows: ClassRows, also: str = "") -> Cal
     """The part of a fit that is safe without held-out rows. `also` is a further reason, for the note."""
     if not (reason := why_stale(calibration, rows)):
         return calibration
-    kept, dropped = replace(calibration, offsets={}), "class offsets" if calibration.offsets else ""
-    if calibration.weights:
-        growth, move = _change(calibration, rows)
-        if move <= _MOVE and growth <= _WEIGHTS_GROWTH:
-            return calibration
-        if move > _WEIGHTS_MOVE or (growth > _WEIGHTS_GROWTH and calibration.held_out_rows < _SETTLED_ROWS):
-            kept, dropped = replace(kept, weights={}, influence={}), "fitted weights"
-    note = f"The calibration's {dropped} were dropped, as {reason}{also}; {_REFIT}."
-    return replace(kept, note=note if dropped else "")
+    growth, move = _change(calibration, rows)
+    if (calibration.weights and move > _FAR_MOVE) or (growth > _FAR_GROWTH and calibration.held_out_rows < _SETTLED_ROWS):
+        kept = replace(calibration, temperature=1.0, length_power=0.0, offsets={}, weights={}, influence={})
+        dropped = "The fitted weights were" if calibration.weights else "The calibration was"
+    elif calibration.weights and move <= _MOVE and growth <= _FAR_GROWTH:
+        return calibration
+    else:
+        kept, dropped = replace(calibration, offsets={}), "The calibration's class offsets were"
+    return kept if kept == calibration else replace(kept, note=f"{dropped} dropped, as {reason}{also}; {_REFIT}.")
 
 
 def merge_calibrations(models: Sequence[tuple[Spec, Calibration | None, ClassRows]]) -> tuple[Spec, Calibration | None]:
@@ -85,6 +85,6 @@ def _change(calibration: Calibration, rows: ClassRows) -> tuple[float, float]:
     """By what factor the model has grown since the fit, and the total variation distance between the class mixes."""
     labels = sorted({*calibration.class_rows, *rows})
     then, now = (np.array([weights.get(label, 0.0) for label in labels]) for weights in (calibration.class_rows, rows))
-    if not then.sum():
-        return np.inf, 1.0
+    if not then.sum():  # nothing is known, so only the offsets are taken to be stale
+        return _FAR_GROWTH, _FAR_MOVE
     return float(now.sum() / then.sum()), float(np.abs(now / now.sum() - then / then.sum()).sum() / 2)

@@ -57,7 +57,7 @@ def test_a_calibration_that_does_not_help_is_not_applied():
     values = random.integers(0, 3, 3000)
     table = pa.table({"c": values, "label": np.where(random.random(3000) < (values + 1) / 4, "yes", "no")})
     state = tuned(table, categorical=["c"], tune=False, calibrate=True)
-    assert state.metadata.to_report()["calibration"]["summary"].startswith("Not applied")
+    assert not state.metadata.calibration.applied
     assert_allclose(LocalModel(state).predict_proba(table), fit(table, categorical=["c"]).predict_proba(table))
 
 
@@ -132,4 +132,4 @@ def test_tuning_leaves_out_what_would_pass_the_size_limit():
     texts = [" ".join(map(str, words)) for words in random.integers(0, 400, (1500, 30))]
     state = tuned(pa.table({"text": texts, "label": list("ab") * 750}), text=["text"], max_table_mb=1)
     assert state.classifier.spec.ngrams == 1
-    assert "left out bigrams and trigrams" in state.metadata.to_report()["calibration"]["summary"]
+    assert "left out bigrams and trigrams" in state.metadata.calibration.note

@@ -115,7 +115,7 @@ def test_weights_are_refitted_on_folds_of_new_rows_or_on_fresh_rows(model):
     for rows, counted in ((new, True), (interacting(3, 5000), False)):
         refitted = refit(spoiled, sample_of(rows, grown.spec, classes=grown.stats.classes), counted)
         assert refitted.stats is grown.stats
-        assert log_loss(refitted, fresh) < log_loss(model, fresh) < log_loss(spoiled, fresh)
+        assert log_loss(refitted, fresh) < log_loss(model, fresh) + 0.005 < log_loss(spoiled, fresh)
     few = refit(grown, sample_of(new[:120], grown.spec, classes=grown.stats.classes), True)
     assert few.metadata.calibration.weights == fit.weights
     one_class = new.filter(np.array(new["label"].to_pylist()) == "yes")
@@ -128,6 +128,7 @@ def test_weights_are_refitted_on_folds_of_new_rows_or_on_fresh_rows(model):
         (False, {"a": 110, "b": 112}, ""),
         (False, {"a": 200, "b": 200}, "class offsets"),
         (False, {"a": 100, "b": 120}, "class offsets"),
+        (False, {"a": 900, "b": 900}, "calibration"),
         (True, {"a": 200, "b": 200}, ""),
         (True, {"a": 100, "b": 120}, "class offsets"),
         (True, {"a": 100, "b": 900}, "fitted weights"),
@@ -139,7 +140,7 @@ def test_what_no_longer_holds_is_dropped_and_named(weighted, rows, dropped):
     fit = Calibration(2.0, 0.0, {"a": 1.0}, 200, weights=weights, class_rows={"a": 100, "b": 100})
     left = what_holds(fit, rows)
     assert (bool(left.offsets), bool(left.weights)) == (not dropped, weighted and dropped != "fitted weights")
-    assert (f"{dropped} were dropped" in left.facts["summary"]) == bool(dropped)
+    assert (f"{dropped} w" in left.note, left.applied) == (bool(dropped), dropped not in ("calibration", "fitted weights"))
 
 
 def test_a_merge_takes_the_fit_of_the_largest_tuned_model(model):

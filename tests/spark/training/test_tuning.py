@@ -89,7 +89,7 @@ def test_a_calibration_does_not_go_stale(spark, datasets):
     small = plain.copy().setCalibrate(True).fit(train.where(few))
     updated, merged = small.update(train.where(f"NOT {few}")), small.merge(plain.fit(train.where(f"NOT {few}")))
     assert "fitted again on folds of the new rows" in updated.summary["calibration"]["note"]
-    assert "offsets were dropped" in merged.summary["calibration"]["note"]
+    assert "The calibration was dropped" in merged.summary["calibration"]["note"]
     refit = plain.fit(train)
     assert min(accuracy(updated, test), accuracy(merged, test)) >= accuracy(refit, test) - 0.005
     assert_allclose(
