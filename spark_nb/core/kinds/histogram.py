@@ -36,7 +36,7 @@ class HistogramKind(ColumnKind):
 
     def build(self, statistic: Histogram, context: Context) -> tuple[Encoder, Table]:
         grid = Grid(statistic, family.default_bins(statistic))
-        table = family.table(statistic, grid, context.spec.smoothing, _scored_elsewhere(context))
+        table = family.table(statistic, grid, context.spec.smoothing, scored_elsewhere(context))
         return HistogramEncoder(statistic, context, grid, known_cells=grid), table
 
     def sampler(self, statistic: Histogram, context: Context) -> Draw:
@@ -171,10 +171,12 @@ def _categorical(context: Context) -> list[bool]:
     return [name in context.spec.categorical for name in context.group.columns]
 
 
-def _scored_elsewhere(context: Context) -> list[bool]:
+def scored_elsewhere(context: Context) -> list[bool]:
     """Which columns of a pair also have a family of their own, or are in an earlier pair."""
     if not context.group.kind.pairs:
         return [False]
+    if context.group.kind.setting.role is Role.TUNING:  # tuning pairs only columns that have a family
+        return [True, True]
     groups = context.spec.groups
     others = [*groups[: groups.index(context.group)], *(group for group in groups if not group.kind.pairs)]
     return [any(name in group.columns for group in others) for name in context.group.columns]
@@ -182,7 +184,7 @@ def _scored_elsewhere(context: Context) -> list[bool]:
 
 def _reported_columns(context: Context) -> list[str]:
     """The columns whose skipped cells this group counts, so that each is counted once."""
-    return [name for name, other in zip(context.group.columns, _scored_elsewhere(context), strict=True) if not other]
+    return [name for name, other in zip(context.group.columns, scored_elsewhere(context), strict=True) if not other]
 
 
 def _draw(histogram: Histogram, classes: Ints, random: np.random.Generator) -> Columns:

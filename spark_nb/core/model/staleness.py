@@ -49,7 +49,9 @@ def what_holds(calibration: Calibration, rows: ClassRows, also: str = "") -> Cal
     if not (reason := why_stale(calibration, rows)):
         return calibration
     growth, move = _change(calibration, rows)
-    if (calibration.weights and move > _FAR_MOVE) or (growth > _FAR_GROWTH and calibration.held_out_rows < _SETTLED_ROWS):
+    if (calibration.weights and move > _FAR_MOVE) or (
+        growth > _FAR_GROWTH and calibration.held_out_rows < _SETTLED_ROWS
+    ):
         kept = replace(calibration, temperature=1.0, length_power=0.0, offsets={}, weights={}, influence={})
         dropped = "The fitted weights were" if calibration.weights else "The calibration was"
     elif calibration.weights and move <= _MOVE and growth <= _FAR_GROWTH:

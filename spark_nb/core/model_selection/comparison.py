@@ -8,6 +8,7 @@ import numpy as np
 
 from spark_nb.core.arrays import Floats
 from spark_nb.core.evaluation.formulas import LOWER_IS_BETTER, compute_metric, log_losses, posterior_of
+from spark_nb.core.inspection.wording import counted
 from spark_nb.core.model.calibration import Calibration
 from spark_nb.core.model_selection.fitting import fit_temperature, fit_with_offsets
 from spark_nb.core.model_selection.folds import Folds, OutOfFoldScores
@@ -32,7 +33,7 @@ class Candidate(NamedTuple):
     def description(self) -> str:
         if not self.calibration.weights:
             return "calibrated" if self.calibration.applied else "plain"
-        return f"weighted, {pairs} pairs" if (pairs := len(self.spec.interactions)) else "weighted"
+        return f"weighted, {counted(pairs, 'pair')}" if (pairs := len(self.spec.interactions)) else "weighted"
 
 
 class Judge:

@@ -15,7 +15,7 @@ from spark_nb.core.model_selection.comparison import Candidate, Judge
 from spark_nb.core.model_selection.fitting import fit_weights, weighted_scores
 from spark_nb.core.model_selection.folds import HELD_OUT_ROWS, Folds, OutOfFoldScores, fresh_fold, make_folds
 from spark_nb.core.model_selection.sample import TuningSample
-from spark_nb.core.model_selection.search import most_held_out_rows
+from spark_nb.core.model_selection.search import most_held_out_rows, weighted_tables
 from spark_nb.core.spec import Spec
 from spark_nb.core.weighting import ALL
 
@@ -41,17 +41,17 @@ def refit(state: ModelState, sample: TuningSample, counted: bool) -> ModelState 
     kept, held = what_holds(old, class_rows(stats)), folds.score(plain)
     chosen = judge.calibrate(judge.candidate(plain, Calibration(), held))
     incumbent = judge.candidate(plain, kept, held.under(kept, judge.classes))
-    if old.tables:
-        switches = spec.model_type == "complement" or (spec.text and old.tables == ALL)
+    if tables := old.tables or weighted_tables(spec.replace(calibrate=True), ()):
+        switches = spec.model_type == "complement" or (spec.text and tables == ALL)
         weighable = plain.replace(model_type="multinomial") if switches else plain
-        components = folds.score_components(weighable, old.tables)
+        components = folds.score_components(weighable, tables)
         weighted = judge.candidate(weighable, *fit_weights(components, judge.classes, around=old))
         chosen = weighted if judge.beats(weighted, chosen) else chosen
         if kept.weights:
             incumbent = judge.candidate(plain, kept, weighted_scores(components, kept, judge.classes))
     if kept.applied and kept.held_out_rows > folds.row_count and not judge.beats(chosen, incumbent, clearly=True):
         chosen = incumbent._replace(calibration=replace(kept, fitted=now(), updates_since=0, note=""))
-    calibration = replace(chosen.calibration, tables=old.tables, metric=old.metric, class_rows=class_rows(stats))
+    calibration = replace(chosen.calibration, tables=tables, metric=old.metric, class_rows=class_rows(stats))
     spec = with_fitted_threshold(spec.replace(calibrate=True, model_type=chosen.spec.model_type), chosen, sample)
     return replace(state, spec=spec, metadata=replace(state.metadata, calibration=calibration))
 

@@ -49,7 +49,7 @@ def tune(
     positive = positive_class(spec, sample.classes)
     spec = spec.replace(priors=None, thresholds=None, min_confidence=None, target_precision=None)
     free = {name for name in (*GRID, *COUNTED) if spec.tune and name not in given}
-    tables = _weighted_tables(spec, given)
+    tables = weighted_tables(spec, given)
     if whole:
         countings, note = [spec], ""
         free -= set(COUNTED)
@@ -96,9 +96,13 @@ def most_held_out_rows(spec: Spec, classes: int) -> int:
     return max(1000, _MOST_COMPONENT_SCORES // (classes * components))
 
 
-def _weighted_tables(spec: Spec, given: Collection[str]) -> str:
+def weighted_tables(spec: Spec, given: Collection[str]) -> str:
     """The other tables have a smoothing and a family of their own, so they serve only where the user gave neither."""
-    if not spec.tune or not spec.smoothing or spec.model_type == "complement":
+    if (
+        not (spec.tune or (spec.calibrate and spec.interactions))
+        or not spec.smoothing
+        or spec.model_type == "complement"
+    ):
         return ""
     own = "smoothing" in given or ("model_type" in given and spec.text)
     return OWN if own else ALL

@@ -4,6 +4,7 @@ Here n is its count in the class, p the class's share of the rows, and m a few p
 They shrink a rare value toward no evidence. A histogram has such a table for each of several resolutions.
 """
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from spark_nb.core.families.discrete import TermTable
 from spark_nb.core.families.histogram import Grid, HistogramTable, Layer, quantile_bins
 from spark_nb.core.families.log_table import SparseLogTable
 from spark_nb.core.kinds.base import Encoder
-from spark_nb.core.kinds.histogram import HistogramEncoder
+from spark_nb.core.kinds.histogram import HistogramEncoder, scored_elsewhere
 from spark_nb.core.stats import Counts
 from spark_nb.core.stats.counts import by_class, by_term, with_values
 from spark_nb.core.stats.histogram import Histogram
@@ -51,38 +52,58 @@ class CategoryComponents(Components):
 
 
 class HistogramComponents(Components):
-    def __init__(self, histogram: Histogram, context: Context) -> None:
-        axes, class_weights = range(len(histogram.axes)), histogram.class_weights
-        self._histogram = histogram
-        self._layers: dict[str, Layer] = {}
-        for step, count in enumerate(_RESOLUTIONS[len(axes)]):
-            grid = Grid(histogram, [quantile_bins(histogram, axis, count, tails=step > 0) for axis in axes])
-            self._layers[f"{count} bins"] = Layer(grid, shrunk_log_ratios(grid.counts(histogram), class_weights))
-        if not any(len(axis.texts) for axis in histogram.axes):
-            count = _BELL_BINS[len(axes)]
-            whole = Grid(histogram, [quantile_bins(histogram, axis, count, tails=True) for axis in axes], complete=True)
-            curves = _bell_curves(histogram, whole)
-            self._layers |= {name: Layer(whole, csr_matrix(values)) for name, values in curves.items()}
-        self.names, self._finest, self._classes = list(self._layers), grid, len(histogram.classes)
-        self.encoder = HistogramEncoder(histogram, context, grid)
-        self.encoder.derived_bytes = sum(12 * values.nnz for _, values in self._layers.values())
+    """A pair's components leave out what its columns say alone, where those are scored elsewhere.
 
-    def weighted(self, weights: Floats) -> tuple[Encoder, Table]:
-        """Where the cuts of all layers together leave few cells, each gets its sum, and a row needs one look-up."""
-        table, grids = self.table(weights), [grid for grid, _ in self._layers.values()]
-        cuts = [np.any([np.diff(grid.bins[axis], prepend=-1) for grid in grids], axis=0) for axis in self._finest.bins]
-        if not 0 < np.prod([np.count_nonzero(own) for own in cuts], dtype=float) * self._classes <= _SUMMED_CELLS:
-            return self.encoder, table
-        grid = Grid(self._histogram, [own.cumsum() - 1 for own in cuts], complete=True)
-        keys = np.array(np.meshgrid(*map(np.flatnonzero, cuts), indexing="ij")).reshape(len(cuts), -1)
-        summed = Layer(grid, csr_matrix(table.log_likelihood(keys)))
-        return self.encoder, HistogramTable([summed], np.zeros(self._classes), self._finest)
+    The columns' own weights then keep their meaning in an explanation, and stay right where the pair is missing.
+    """
+
+    def __init__(self, histogram: Histogram, context: Context) -> None:
+        self._histogram, self._classes, axes = histogram, len(histogram.classes), range(len(histogram.axes))
+        self._layers: dict[str, list[Layer]] = defaultdict(list)
+        parts = [(1.0, axes), *((-1.0, [axis]) for axis in np.flatnonzero(scored_elsewhere(context)))]
+        for step, count in enumerate(_RESOLUTIONS[len(axes)]):
+            bins = [quantile_bins(histogram, axis, count, tails=step > 0) for axis in axes]
+            for sign, used in parts:
+                grid = Grid(histogram, [own if axis in used else None for axis, own in enumerate(bins)])
+                values = shrunk_log_ratios(grid.counts(histogram), histogram.class_weights)
+                self._layers[f"{count} bins"].append(Layer(grid, values * sign))
+        self._finest = self._layers[f"{count} bins"][0].grid
+        if not any(len(axis.texts) for axis in histogram.axes):
+            bins = [quantile_bins(histogram, axis, _BELL_BINS[len(axes)], tails=True) for axis in axes]
+            for sign, used in parts:
+                grid = Grid(histogram, [own if axis in used else None for axis, own in enumerate(bins)], complete=True)
+                for name, curve in _bell_curves(histogram, grid).items():
+                    self._layers[name].append(Layer(grid, csr_matrix(sign * curve)))
+        self.names, self.encoder = list(self._layers), HistogramEncoder(histogram, context, self._finest)
+        self.encoder.derived_bytes = sum(12 * values.nnz for own in self._layers.values() for _, values in own)
 
     def table(self, weights: Floats) -> HistogramTable:
-        layers = [
-            Layer(grid, values * w) for (grid, values), w in zip(self._layers.values(), weights, strict=True) if w
-        ]
+        return self._table_of(self._weighted_layers(weights))
+
+    def weighted(self, weights: Floats) -> tuple[Encoder, Table]:
+        by_axes = defaultdict(list)
+        for layer in self._weighted_layers(weights):
+            by_axes[tuple(layer.grid.bins)].append(layer)
+        return self.encoder, self._table_of([layer for own in by_axes.values() for layer in self._summed(own)])
+
+    def _weighted_layers(self, weights: Floats) -> list[Layer]:
+        used = ((own, weight) for own, weight in zip(self._layers.values(), weights, strict=True) if weight)
+        return [Layer(grid, values * weight) for own, weight in used for grid, values in own]
+
+    def _table_of(self, layers: list[Layer]) -> HistogramTable:
         return HistogramTable(layers, np.zeros(self._classes), self._finest)
+
+    def _summed(self, layers: list[Layer]) -> list[Layer]:
+        """Where the cuts of these layers together leave few cells, each gets its sum, and a row needs one look-up."""
+        axes, used = range(len(self._histogram.axes)), layers[0].grid.bins
+        cuts = {axis: np.any([np.diff(grid.bins[axis], prepend=-1) for grid, _ in layers], axis=0) for axis in used}
+        if not 0 < np.prod([own.sum() for own in cuts.values()], dtype=float) * self._classes <= _SUMMED_CELLS:
+            return layers
+        grid = Grid(
+            self._histogram, [cuts[axis].cumsum() - 1 if axis in used else None for axis in axes], complete=True
+        )
+        keys = np.meshgrid(*(np.flatnonzero(cuts.get(axis, True)) for axis in axes), indexing="ij")
+        return [Layer(grid, csr_matrix(self._table_of(layers).log_likelihood(np.reshape(keys, (len(axes), -1)))))]
 
 
 def _bell_curves(histogram: Histogram, grid: Grid) -> dict[str, Floats]:

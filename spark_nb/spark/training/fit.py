@@ -18,6 +18,7 @@ from spark_nb.core.model.state import ModelState
 from spark_nb.core.model_selection.refit import with_fitted_threshold
 from spark_nb.core.model_selection.sample import TuningSample
 from spark_nb.core.model_selection.search import COUNTED, GRID, Outcome, tune
+from spark_nb.core.setting_types import split_pair
 from spark_nb.core.settings import named
 from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError, NoRows
@@ -79,6 +80,12 @@ def _reason_to_hold_out(spec: Spec) -> str | None:
     if spec.fold_col and not reason:
         raise InputError(
             f"{named('fold_col')} has no effect without {named('tune')} or {named('calibrate')}; drop it, or add one"
+        )
+    named_alone = {name for group in spec.groups if not group.kind.pairs for name in group.columns}
+    if lacking := [name for pair in spec.interactions for name in split_pair(pair) if name not in named_alone]:
+        raise InputError(
+            f"{named('interactions')} adds to what columns say alone, and {lacking[0]!r} has no family; give it one, "
+            f"or use {named('cross')}"
         )
     return reason
 

@@ -140,7 +140,10 @@ def test_what_no_longer_holds_is_dropped_and_named(weighted, rows, dropped):
     fit = Calibration(2.0, 0.0, {"a": 1.0}, 200, weights=weights, class_rows={"a": 100, "b": 100})
     left = what_holds(fit, rows)
     assert (bool(left.offsets), bool(left.weights)) == (not dropped, weighted and dropped != "fitted weights")
-    assert (f"{dropped} w" in left.note, left.applied) == (bool(dropped), dropped not in ("calibration", "fitted weights"))
+    assert (f"{dropped} w" in left.note, left.applied) == (
+        bool(dropped),
+        dropped not in ("calibration", "fitted weights"),
+    )
 
 
 def test_a_merge_takes_the_fit_of_the_largest_tuned_model(model):
