@@ -40,7 +40,7 @@ def test_an_expression_over_one_row_is_accepted(sql, columns):
 )  # fmt: skip
 def test_anything_else_is_refused(sql):
     with pytest.raises(InputError, match="deterministic expression"):
-        parse_definitions((f"x={sql}",))
+        Spec(categorical=["x"], derive=[f"x={sql}"])
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_definitions_that_cannot_be_written_out_are_refused(items, message):
 def test_a_definition_may_build_on_an_earlier_one_but_must_be_used():
     items = ("hour=hour(sent)", "night=hour < 6 OR HOUR > 22")
     assert parse_definitions(items)["night"].sql == "(hour(sent)) < 6 OR (hour(sent)) > 22"
-    assert list(source_roles(Spec(categorical=["night"], derive=items))) == ["night", "sent"]
+    assert list(source_roles(Spec(categorical=["night"], derive=items))) == ["hour", "night", "sent"]
     check_used(items, ["night"])
     with pytest.raises(InputError, match="'night', which nothing uses"):
         check_used(items, ["hour"])

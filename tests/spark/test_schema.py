@@ -3,6 +3,8 @@
 import datetime as dt
 from decimal import Decimal
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pyspark.sql import functions as F
 
@@ -125,3 +127,27 @@ def test_the_allowed_functions_are_built_in(spark):
 def test_a_decimal_label_is_a_bigint(spark):
     frame = spark.createDataFrame([("a", Decimal(1))], "text string, label decimal(38,0)")
     assert InputColumns.of(frame, Spec(text=["text"]), "label").label_type == "bigint"
+
+
+def test_every_command_repeats_nested_and_derived_columns(nb, spark, tmp_path):
+    start = dt.datetime(2026, 1, 1, tzinfo=dt.UTC)
+    times = [start + dt.timedelta(hours=hour) for hour in range(72)]
+    rows = [
+        {"sent": time, "ticket": {"id": n, "night": time.hour < 6, "subject": "hello"}} for n, time in enumerate(times)
+    ]
+    pq.write_table(pa.Table.from_pylist(rows), tmp_path / "in.parquet")
+    paths = ["--input", tmp_path / "in.parquet", "--model", tmp_path / "m"]
+    columns = ["--label", "ticket.night", "--text", "ticket.subject", "--categorical", "hour", "--fold-col", "day"]
+    derive = ["--derive", "hour=hour(sent)", "day=to_date(sent)", "--batch-col", "day", "--smoothing", "0.01"]
+    nb.ok("train", *paths, *columns, *derive, "--calibrate", "--where", "ticket.id < 48")
+    before = spark.conf.get(ZONE)
+    spark.conf.set(ZONE, "Asia/Tokyo")
+    try:
+        assert nb.ok("update", *paths, "--batch-col", "day")["batches_added"] == ["2026-01-03"]
+        assert nb.ok("evaluate", *paths)["accuracy"] == 1
+        nb.ok("score", *paths, "--output", tmp_path / "out", "--keep", "ticket.id", "hour")
+    finally:
+        spark.conf.set(ZONE, before)
+    found = pq.read_table(tmp_path / "out").sort_by("hour").to_pylist()
+    assert all(row["hour"] == row["ticket.id"] % 24 for row in found)
+    assert [row["predicted_label"] for row in found] == [True] * 18 + [False] * 54

@@ -54,7 +54,8 @@ def source_roles(spec: Spec, *extra: str) -> dict[str, str]:
     wanted, definitions = roles(spec, *extra), derived.parse_definitions(spec.derive)
     computed = {name: DERIVED for name in wanted if name.casefold() in definitions}
     paths = (".".join(path) for name in computed for path in definitions[name.casefold()].references)
-    return wanted | computed | {path: MENTIONED for path in paths if path not in wanted}
+    others = {definition.name: DERIVED for definition in definitions.values()}  # such as one that names the batches
+    return others | wanted | computed | {path: MENTIONED for path in paths if path not in wanted}
 
 
 def locate(wanted: Iterable[str], present: Sequence[str]) -> list[int]:

@@ -36,7 +36,7 @@ def read_json(files: FileSet, roles: Mapping[str, str], optional: Sequence[str])
     reader = files.reader("json").option("multiLine", whole).option("mode", "FAILFAST")
     frame = reader.schema(schema).load(files.pattern)
     absent = _absent(frame, roles, optional)
-    if absent and len(absent) == len(roles) and (lists := [f.name for f in schema if _is_list_of_rows(f.dataType)]):
+    if absent and len(absent) == sum(role != DERIVED for role in roles.values()) and (lists := [f.name for f in schema if _is_list_of_rows(f.dataType)]):
         raise InputError(
             f"{files.name} has its rows under the key {lists[0]!r}; take them out, as with jq -c '.{lists[0]}[]'"
         )

@@ -30,8 +30,7 @@ def check_columns(run: Run, name: str | None, roles: Mapping[str, str], also: It
     """`roles` is what the reader will get, and `also` has other columns that must be there, such as --keep's."""
     if not name or not run.is_local(name) or (location := run.locate(name)).lake_table():
         return
-    derived = {item.partition("=")[0].strip().casefold() for item in getattr(run.args, "derive", None) or ()}
-    derived |= {column.casefold() for column, role in roles.items() if role == DERIVED}
+    derived = {column.casefold() for column, role in roles.items() if role == DERIVED}
     needed = [column for column, role in roles.items() if role not in (DERIVED, MENTIONED)]
     needed += [column for column in also if column and column.casefold() not in derived]
     deadline, fields, fault = time.monotonic() + _SECONDS, Fields(), None
