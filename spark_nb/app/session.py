@@ -60,6 +60,8 @@ def session(
         use_suitable_java()
         master = master or conf.get("spark.master", "local[*]")
         os.environ.setdefault("SPARK_DRIVER_MEMORY", "2g")
+        # Or Spark 3.5 would wait for ever on a task whose writer thread ran out of memory.
+        os.environ["SPARK_SUBMIT_OPTS"] = f"-XX:+ExitOnOutOfMemoryError {os.environ.get('SPARK_SUBMIT_OPTS', '')}"
         if master.startswith("local"):
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
             os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")

@@ -17,7 +17,8 @@ def run(*argv, cwd, **variables):
     java.use_suitable_java()
     environment = {key: value for key, value in os.environ.items() if not key.startswith("SPARK_CONNECT")}
     environment |= {"PYTHONPATH": str(ROOT), "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", **variables}
-    done = subprocess.run(argv, cwd=cwd, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    done = subprocess.run(argv, cwd=cwd, env=environment, text=True, timeout=300, **streams)
     return done.returncode, done.stdout
 
 
