@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyspark.ml.linalg import Vectors
 
 import spark_nb
 
@@ -84,3 +85,11 @@ def test_timestamps_of_different_units_are_one_column(nb, spark, tmp_path):
     found = scored(tmp_path)
     assert found["zoned"] == found["naive"] == [3600 * 10**9 + extra for extra in (1, 1000, 1000, 1)]
     assert found["hour"] == [1] * 4
+
+
+def test_vectors_that_spark_wrote_survive_a_conflict_in_another_column(nb, spark, tmp_path):
+    for note, label, vector in (("a", "spam", [2.0, 0.0]), (1.5, "ham", [0.0, 2.0])):
+        rows = spark.createDataFrame([(note, label, Vectors.dense(vector))], ["note", "label", "features"])
+        rows.coalesce(1).write.mode("append").parquet(str(tmp_path / "in"))
+    nb.ok("train", "--input", tmp_path / "in", "--model", tmp_path / "m")
+    assert spark_nb.load(tmp_path / "m").predict_proba([{"features": [1, 0]}])[0, 1] == pytest.approx(0.75)

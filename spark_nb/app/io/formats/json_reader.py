@@ -36,7 +36,8 @@ def read_json(files: FileSet, roles: Mapping[str, str], optional: Sequence[str])
     reader = files.reader("json").option("multiLine", whole).option("mode", "FAILFAST")
     frame = reader.schema(schema).load(files.pattern)
     absent = _absent(frame, roles, optional)
-    if absent and len(absent) == sum(role != DERIVED for role in roles.values()) and (lists := [f.name for f in schema if _is_list_of_rows(f.dataType)]):
+    lists = [field.name for field in schema if _is_list_of_rows(field.dataType)]
+    if lists and 0 < len(absent) == sum(role != DERIVED for role in roles.values()):
         raise InputError(
             f"{files.name} has its rows under the key {lists[0]!r}; take them out, as with jq -c '.{lists[0]}[]'"
         )

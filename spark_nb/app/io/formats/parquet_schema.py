@@ -6,6 +6,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import types as T
 
 _SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
@@ -34,18 +35,19 @@ class Branch(NamedTuple):
 
 
 Node = Leaf | Branch
+_VECTOR = Leaf(VectorUDT.sqlType(), "vector")  # a node must be hashable, which VectorUDT is not
 
 
 def read_footer(file: BinaryIO) -> Branch:
     parquet = pq.ParquetFile(file)
     leaves = (_leaf(parquet.metadata, index) for index in range(len(parquet.schema)))
     stored = json.loads((parquet.metadata.metadata or {}).get(_SPARK_SCHEMA, "{}")).get("fields", [])
-    vectors = {f["name"]: T.StructField.fromJson(f).dataType for f in stored if '.VectorUDT"' in json.dumps(f["type"])}
+    vectors = {field["name"] for field in stored if field["type"] == VectorUDT().jsonValue()}
     columns = []
     for field in parquet.schema_arrow:
         node = _node(field.type, leaves)
         if field.name in vectors:
-            node = Leaf(vectors[field.name], "vector")
+            node = _VECTOR
         elif isinstance(node, Leaf) and node.nanos:
             node = node._replace(dtype=T.TimestampType() if field.type.tz else T.TimestampNTZType())
         columns.append((field.name, node))
@@ -109,6 +111,8 @@ def merge_types(nodes: Mapping[Node, str], path: tuple[str, ...], faults: dict[t
                 differing = f"{node.shown} in {file} and {other.shown} in {other_file}"
                 faults[path] = f"column {'.'.join(path)!r} is {differing}"
                 return None
+    if first == _VECTOR:
+        return VectorUDT()
     if isinstance(first, Leaf):
         return _widest([node for node in filled or [first] if isinstance(node, Leaf)])
     children: dict[str, tuple[str, dict[Node, str]]] = {}
@@ -154,6 +158,8 @@ def _widest(leaves: list[Leaf]) -> T.DataType | None:
 
 def stored_type(node: Node, merged: Any) -> T.DataType:
     """What to read from a file, so that a cast gives the merged type. A cast matches struct fields by position."""
+    if node == _VECTOR:
+        return merged
     if isinstance(node, Leaf):
         return T.LongType() if node.nanos else node.dtype or merged
     children = {name.casefold(): child for name, child in node.children}
