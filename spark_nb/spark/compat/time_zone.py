@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from pyspark.errors import PySparkException
@@ -57,23 +57,26 @@ def _analysed_in_utc(frame: DataFrame, sql: str) -> Column:
 def _portable(frame: DataFrame, definition: Definition) -> str:
     """With the public API alone, a field of a timestamp is taken from its UTC wall clock, and no more can be done."""
 
+    @cache
+    def type_of(column: str | None) -> T.DataType:
+        with suppress(PySparkException):  # it may be a lambda's variable
+            return frame.selectExpr(column).schema.fields[0].dataType if column else T.NullType()
+        return T.NullType()
+
     def has_zone(column: str) -> bool:
-        with suppress(PySparkException):
-            return bool(re.search(r"\btimestamp\b", frame.selectExpr(column).schema.fields[0].dataType.simpleString()))
-        return False
+        return bool(re.search(r"\btimestamp\b", type_of(column).simpleString()))
 
     def rewrite(found: re.Match[str]) -> str:
-        dtype = frame.selectExpr(found["column"]).schema.fields[0].dataType if found["field"] else None
-        if not isinstance(dtype, T.TimestampType):
+        if not isinstance(type_of(found["column"]), T.TimestampType):
             return found[0]
         micros = f"unix_micros({found['column']})"
         return f"{found['field']}(timestamp_ntz'1970-01-01' + {micros} * INTERVAL '0.000001' SECOND)"
 
     def blank(found: re.Match[str]) -> str:
-        dtype = frame.selectExpr(found["column"]).schema.fields[0].dataType if found["field"] else None
-        return "0" if isinstance(dtype, T.TimestampType | T.TimestampNTZType | T.DateType) else found[0]
+        is_safe = isinstance(type_of(found["column"]), T.TimestampType | T.TimestampNTZType | T.DateType)
+        return "0" if is_safe else found[0]
 
-    (rest,) = parse_definitions((f"`={_FIELD_OF_COLUMN.sub(blank, definition.sql)}",)).values()
+    (rest,) = parse_definitions((f"{definition.name}={_FIELD_OF_COLUMN.sub(blank, definition.sql)}",)).values()
     columns = (".".join(f"`{name.replace('`', '``')}`" for name in path) for path in rest.references)
     casts = re.search(r"(?:\bas\s+|::\s*)timestamp(?:_ltz)?\b|\btimestamp(?:_ltz)?\s*['\"]", rest.sql, re.IGNORECASE)
     if rest.functions & ZONED or casts or any(map(has_zone, columns)):
