@@ -134,3 +134,11 @@ def test_an_unreadable_file_is_never_skipped(nb, spark, model, tmp_path):
         assert "part-9.parquet" in nb.refused("evaluate", "--input", tmp_path / "in", "--model", model)
     finally:
         spark.conf.unset("spark.sql.files.ignoreCorruptFiles")
+
+
+def test_the_mean_of_a_histogram_column_can_be_limited(nb, tmp_path):
+    shared = ["--input", TICKETS, "--model", tmp_path / "m"]
+    nb.ok("train", *shared, "--label", "team", "--histogram", "id")
+    score = ["score", *shared, "--output", tmp_path / "out", "--max-mean-shift", "1"]
+    assert "the shift of the mean of 'id'" in nb.refused(*score, "--where", "id > 1400")
+    assert nb.ok(*score)["published"]

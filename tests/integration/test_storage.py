@@ -1,6 +1,8 @@
 """The data, the model and the output, all on S3 or all on HDFS."""
 
 import json
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +13,7 @@ import pytest
 
 from spark_nb.core.ids import new_id
 from spark_nb.spark.hadoop_fs import HadoopFiles, resolve
-from spark_nb.store import output_commit
+from spark_nb.store import lock, output_commit
 from spark_nb.store.versions import ConcurrentWriteError, Store
 from tests.helpers import TICKET_FLAGS, TICKET_SETTINGS, TICKETS, assert_same_stats, learn, random_table
 
@@ -70,6 +72,23 @@ def test_a_request_that_arrives_after_its_lock_expired_replaces_nothing(spark, m
     monkeypatch.setattr(HadoopFiles, "_create_conditionally", overtaken)
     assert not files.create(entry, b"slow")
     assert files.read(entry) == b"faster"
+
+
+def test_with_no_conditional_write_a_slow_writer_keeps_its_lock(spark, monkeypatch):
+    files, entry = resolve(spark, f"s3a://lake/{new_id()}/entry")
+    writing = threading.Event()
+
+    def slow_and_unsupported(*_):
+        writing.set()
+        time.sleep(6)
+
+    monkeypatch.setattr(lock, "EXPIRY_SECONDS", 3)
+    monkeypatch.setattr(HadoopFiles, "_create_conditionally", slow_and_unsupported)
+    with ThreadPoolExecutor(1) as pool:
+        slow = pool.submit(files.create, entry, b"slow")
+        assert writing.wait(60)
+        assert not files.create(entry, b"second")
+    assert (slow.result(), files.read(entry)) == (True, b"slow")
 
 
 def test_credentials_for_one_prefix_are_enough(nb, spark):

@@ -26,8 +26,10 @@ def add_limits(parser: Parser) -> None:
 
 def check_limits(args: Namespace, spec: Spec) -> None:
     locate(args.allow_missing, spec.feature_columns)
-    if args.max_mean_shift is not None and not (spec.gaussian and args.max_mean_shift >= 0):
-        raise InputError("--max-mean-shift needs a Gaussian column and a value of 0 or more; drop or correct it")
+    if args.max_mean_shift is not None and not ((spec.gaussian or spec.histogram) and args.max_mean_shift >= 0):
+        raise InputError(
+            "--max-mean-shift needs a Gaussian or histogram column, and must be 0 or more; correct or drop it"
+        )
     if args.max_unseen is not None and not (spec.text or spec.categorical):
         raise InputError("--max-unseen has no effect without a text or categorical column; drop it")
 
