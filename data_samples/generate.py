@@ -1,6 +1,6 @@
 """Writes the synthetic samples in this folder. No row describes a real message, person or company."""
 
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -49,12 +49,31 @@ def ticket(random: Random, number: int) -> dict[str, Any]:
     }
 
 
+def event(random: Random, number: int) -> dict[str, Any]:
+    """A ticket as a lake would hold it: nested, over ten days. The last day's are not labelled yet."""
+    flat, day = ticket(random, number), date(2026, 3, 1) + timedelta(number % 10)
+    hour = int(random.gauss(20 if flat["team"] == "technical" else 12, 4)) % 24
+    return {
+        "id": number,
+        "dt": day,
+        "created_at": datetime.combine(day, time(hour, random.randrange(60)), UTC),
+        "payload": {"subject": flat["subject"], "channel": flat["channel"]},
+        "customer": {"order_value": flat["order_value"], "earlier_contacts": flat["earlier_contacts"]},
+        "team": None if day.day == 10 else flat["team"],
+    }
+
+
+def write(name: str, records: list[dict[str, Any]]) -> None:
+    table = pa.Table.from_pylist(records).replace_schema_metadata({"origin": "synthetic"})
+    pq.write_table(table, Path(__file__).with_name(f"{name}.parquet"))
+
+
 def main() -> None:
     for name, make, rows in (("messages", message, 500), ("tickets", ticket, 1500)):
         random = Random(name)
-        records = [make(random, number) | {"split": "train" if number % 5 else "test"} for number in range(rows)]
-        table = pa.Table.from_pylist(records).replace_schema_metadata({"origin": "synthetic"})
-        pq.write_table(table, Path(__file__).with_name(f"{name}.parquet"))
+        write(name, [make(random, number) | {"split": "train" if number % 5 else "test"} for number in range(rows)])
+    random = Random("events")
+    write("ticket_events", [event(random, number) for number in range(3000)])
 
 
 if __name__ == "__main__":
