@@ -43,7 +43,11 @@ def show(facts: dict[str, Any], args: Namespace) -> None:
     columns = [[column["column"], column["family"], column["terms"] or ""] for column in facts["columns"]]
     console.table(["column", "family", "terms"], columns, fit=True)
     if weights := facts.get("column_weights"):
-        console.table(["column or pair", "fitted weight"], [[w["column"], w["weight"]] for w in weights], fit=True)
+        console.table(
+            ["column or pair", "typical effect on the log-odds"],
+            [[w["column"], w["weight"]] for w in weights],
+            fit=True,
+        )
     _show_classes(facts)
     _show_numeric_columns(facts)
     show_leaderboard(facts["leaderboard"])
