@@ -45,6 +45,7 @@ class CachedVectorizing:
     """The same, with the tokens cached between the pass that finds the vocabulary and the pass that counts."""
 
     def fit(self, frame: DataFrame) -> Any:
+        tokenizer: Any
         tokenizer, *others = vectorizing().getStages()
         words = tokenizer.transform(frame).select("label", "words").cache()
         model = Pipeline(stages=others).fit(words)
@@ -57,7 +58,8 @@ def _encoded(categories: list[str], numbers: list[str], more: list[str]) -> list
     indices, vectors = ([name + suffix for name in categories + numbers] for suffix in "iv")
     stages: list[Any] = [f.StringIndexer(inputCols=categories, outputCols=indices[: len(categories)])]
     if numbers:  # MLlib's model has one family, so measurements must be binned to stand beside counts
-        stages.append(f.QuantileDiscretizer(inputCols=numbers, outputCols=indices[len(categories) :], numBuckets=10))
+        binned, buckets = indices[len(categories) :], [10] * len(numbers)
+        stages.append(f.QuantileDiscretizer(inputCols=numbers, outputCols=binned, numBucketsArray=buckets))
     encoder = f.OneHotEncoder(inputCols=indices, outputCols=vectors, dropLast=False)
     return [*stages, encoder, f.VectorAssembler(inputCols=vectors + more, outputCol="features"), MLlibNaiveBayes()]
 

@@ -41,7 +41,7 @@ class SparseGaussianTable(GaussianTable):
 
     @cached_property
     def _is_near(self) -> Flags:
-        return ((np.abs(self.mean) <= _NEAR / self.scale) & (self.scale <= _LARGEST)).all(axis=0)
+        return np.logical_and.reduce((np.abs(self.mean) <= _NEAR / self.scale) & (self.scale <= _LARGEST))
 
     @cached_property
     def _parts(self) -> tuple[Ints, Ints, GaussianTable]:

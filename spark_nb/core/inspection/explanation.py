@@ -59,7 +59,7 @@ def _explanation(model: Classifier, cells: Sequence[list[Any]], posterior: Poste
 
 def _contenders(
     model: Classifier, cells: Sequence[list[Any]], first: Ints, second: Ints, count: int
-) -> list[tuple[Ints, Floats, pa.Array, pa.Array]]:
+) -> list[tuple[Any, ...]]:
     """The row, contribution, column and name of features among which are the `count` weightiest of each row.
 
     Sorting and naming cost far more than a comparison, so each row's running top `count` weeds out the others first.

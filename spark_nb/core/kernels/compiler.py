@@ -17,7 +17,8 @@ from numba import types
 from numba.core import caching
 from numpy.typing import NDArray
 
-Parameters, Result = ParamSpec("Parameters"), TypeVar("Result")
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
 
 Bytes = Annotated[NDArray[Any], types.Array(types.uint8, 1, "C", readonly=True)]
 Ids = Annotated[NDArray[Any], types.Array(types.int32, 1, "C", readonly=True)]

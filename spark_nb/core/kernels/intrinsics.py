@@ -14,8 +14,9 @@ _I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 Typed = tuple[Any, Callable[..., Any]]  # the signature, and the function that emits the code
 
 
-def _pointer(context: Any, builder: Any, array_type: Any, array: Any, at: Any, item: Any, span: int) -> Any:
+def _pointer(context: Any, builder: Any, array_type: Any, args: Any, item: Any, span: int) -> Any:
     """The address of `array[at]`, as that of an `item` which spans `span` of the array's own."""
+    array, at = args
     view = context.make_array(array_type)(context, builder, array)
     if span and context.enable_boundscheck:
         for index in (at, builder.add(at, _I64(span - 1))):
@@ -33,7 +34,7 @@ def load_word(typing: Any, data: Any, at: Any) -> Typed:
     """The eight bytes from `data[at]` on, as a little-endian integer."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, data, *args, _I64, 8), align=1)
+        return builder.load(_pointer(context, builder, data, args, _I64, 8), align=1)
 
     return types.int64(data, types.int64), emit
 
@@ -41,7 +42,7 @@ def load_word(typing: Any, data: Any, at: Any) -> Typed:
 @intrinsic
 def store_word(typing: Any, data: Any, at: Any, word: Any) -> Typed:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _pointer(context, builder, data, *args[:2], _I64, 8), align=1)
+        builder.store(args[2], _pointer(context, builder, data, args[:2], _I64, 8), align=1)
 
     return types.void(data, types.int64, types.int64), emit
 
@@ -51,7 +52,7 @@ def bytes_between(typing: Any, data: Any, at: Any, low: Any, high: Any) -> Typed
     """A mask whose bit i says whether low <= data[at + i] <= high."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        block = builder.load(_pointer(context, builder, data, *args[:2], ir.VectorType(_I8, 64), 64), align=1)
+        block = builder.load(_pointer(context, builder, data, args[:2], ir.VectorType(_I8, 64), 64), align=1)
         above, width = builder.sub(block, _repeat(builder, args[2], 64)), builder.sub(args[3], args[2])
         return builder.bitcast(builder.icmp_unsigned("<=", above, _repeat(builder, width, 64)), _I64)
 
@@ -73,7 +74,7 @@ def prefetch(typing: Any, array: Any, at: Any) -> Typed:
     """Start to fetch `array[at]` into the cache. An index out of bounds does no harm."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _pointer(context, builder, array, *args, _I8, 0)
+        address = _pointer(context, builder, array, args, _I8, 0)
         function_type = ir.FunctionType(ir.VoidType(), [address.type, _I32, _I32, _I32])
         function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
         builder.call(function, [address, _I32(0), _I32(3), _I32(1)])  # for reading, into every level, as data
@@ -87,8 +88,8 @@ def add_lanes(typing: Any, total: Any, to: Any, values: Any, at: Any, factor: An
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         vector = ir.VectorType(ir.DoubleType(), LANES)
-        target = _pointer(context, builder, total, *args[:2], vector, LANES)
-        source = builder.load(_pointer(context, builder, values, *args[2:4], vector, LANES), align=8)
+        target = _pointer(context, builder, total, args[:2], vector, LANES)
+        source = builder.load(_pointer(context, builder, values, args[2:4], vector, LANES), align=8)
         scaled = builder.fmul(source, _repeat(builder, args[4], LANES))
         builder.store(builder.fadd(builder.load(target, align=8), scaled), target, align=8)
 

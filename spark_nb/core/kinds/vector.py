@@ -73,7 +73,7 @@ class GaussianVectorKind(VectorKind):
 
     def build(self, statistic: Any, context: Context) -> tuple[Encoder, Table]:
         table = SparseGaussianTable(**vars(gaussian.table(statistic, context)))
-        return MeasurementEncoder(context, statistic.width), table  # type: ignore[return-value]
+        return MeasurementEncoder(context, statistic.width), table
 
     def sampler(self, statistic: Moments, context: Context) -> Draw:
         return partial(_draw_measurements, gaussian.table(statistic, context))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 from pyspark.errors import PySparkException, PySparkRuntimeError
@@ -54,7 +54,7 @@ def optimized_plan(frame: DataFrame) -> str:
     if not is_connect(frame.sparkSession):
         return _jvm().optimized_plan(frame)
     with suppress(AttributeError, PySparkException):
-        return frame._explain_string(mode="cost")
+        return cast(Any, frame)._explain_string(mode="cost")
     return ""
 
 

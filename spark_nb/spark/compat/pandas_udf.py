@@ -25,7 +25,7 @@ def arrow_as_pandas_udf(
 ) -> Column:
     def score(batches: Iterator[tuple[pd.Series, ...]]) -> Iterator[pd.DataFrame]:
         tuples = (batch if isinstance(batch, tuple) else (batch,) for batch in with_worker_tuning(batches))
-        for scores in function(tuple(map(_restored, batch, types)) for batch in tuples):
+        for scores in function(tuple(map(restore_arrow, batch, types)) for batch in tuples):
             yield pa.RecordBatch.from_struct_array(scores).to_pandas(maps_as_pydicts="lossy", integer_object_nulls=True)
 
     return F.pandas_udf(score, result)(*map(_crossing, columns, types))  # type: ignore[call-overload]
@@ -36,7 +36,7 @@ def scalar_pandas_udf(
 ) -> Column:
     def score(*arguments: pd.Series) -> pd.Series:
         forget_zip_importers()
-        scores = function(arguments, lambda batch: list(map(_restored, batch, types)))
+        scores = function(arguments, lambda batch: list(map(restore_arrow, batch, types)))
         return scores.to_pandas(integer_object_nulls=True)
 
     return F.pandas_udf(score, result)(*map(_crossing, columns, types))  # type: ignore[call-overload]
@@ -57,7 +57,7 @@ def _carrier(dtype: T.DataType) -> T.DataType:
     return T.StringType() if isinstance(dtype, T.LongType | T.TimestampType | T.NullType) else dtype
 
 
-def _restored(cells: Any, dtype: T.DataType) -> pa.Array:
+def restore_arrow(cells: Any, dtype: T.DataType) -> pa.Array:
     if isinstance(dtype, T.StructType):  # a Vector, which arrives as a DataFrame
         parts = [pa.array(cells[part.name], to_arrow_type(part.dataType), from_pandas=True) for part in dtype]
         return pa.StructArray.from_arrays(parts, dtype.names, mask=parts[0].is_null())

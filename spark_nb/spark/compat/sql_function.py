@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from spark_nb.errors import InputError
-from spark_nb.spark.compat.pandas_udf import _restored
+from spark_nb.spark.compat.pandas_udf import restore_arrow
 
 Function = Callable[[Iterator[Sequence[Any]]], Iterator[pa.StructArray]]
 
@@ -44,4 +44,4 @@ def _undo_pandas(cells: Any, zone: str) -> Any:
 
     if list(cells) != VectorUDT.sqlType().names:
         raise InputError("an argument is a struct; pass its fields, in the order of the model's inputCols")
-    return _restored(cells, VectorUDT.sqlType())
+    return restore_arrow(cells, VectorUDT.sqlType())

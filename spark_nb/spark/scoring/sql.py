@@ -12,7 +12,8 @@ from spark_nb.core.columns.frames import columns_to_table, input_roles
 from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError
 from spark_nb.spark.scoring import outputs
-from spark_nb.spark.scoring.udf import Scorer, score_batches
+from spark_nb.spark.scoring.batches import score_batches
+from spark_nb.spark.scoring.udf import Scorer
 
 
 def register_model(spark: SparkSession, name: str, scorer: Scorer, spec: Spec, top_k: int) -> None:

@@ -1,25 +1,19 @@
 """The log-table is broadcast once, and a vectorised UDF scores each Arrow batch against it."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, ClassVar
-from weakref import WeakValueDictionary
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import types as T
 
-from spark_nb.core.arrays import contiguous
-from spark_nb.core.evaluation import drift
 from spark_nb.core.ids import new_id
-from spark_nb.core.inspection.explanation import explain_rows
 from spark_nb.core.model.classifier import Classifier
 from spark_nb.core.spec import Spec
-from spark_nb.core.stats import Tally
 from spark_nb.spark import compat
 from spark_nb.spark.schema import InputColumns
-from spark_nb.spark.scoring.outputs import EXPLANATION, TALLY, Output
-from spark_nb.spark.scoring.tallies import pack_tallies, score_by_key
+from spark_nb.spark.scoring.batches import OutputFunction, score_and_tally, score_batches
+from spark_nb.spark.scoring.outputs import TALLY, Output
 
 _MOST_CLASSES_AT_ONCE = 1024  # with more, a whole batch's vectors are too large to return in one piece
 
@@ -55,7 +49,7 @@ class Scorer:
 
         def score(batches: compat.Batches) -> Iterator[pa.StructArray]:
             if tallied:
-                return _score_and_tally(fetch(), batches, names, outputs, explain)
+                return score_and_tally(fetch(), batches, names, outputs, explain)
             return score_batches(fetch(), (pa.table(list(batch), names) for batch in batches), outputs, explain)
 
         types = inputs.types + [T.IntegerType()] * len(keys)
@@ -69,7 +63,7 @@ class Scorer:
         inputs, query = InputColumns.of(frame, spec), new_id()
         shared, arguments = (query, self.fetcher(frame, spec), inputs.names), inputs.columns()
         return [
-            compat.scalar_udf(_OutputFunction(*shared, name, output, explain), output.dtype, arguments, inputs.types)
+            compat.scalar_udf(OutputFunction(*shared, name, output, explain), output.dtype, arguments, inputs.types)
             for name, output in outputs.items()
         ]
 
@@ -81,84 +75,3 @@ class Scorer:
             self._sent = connection, compat.broadcast(frame.sparkSession, self.classifier)
         fetch = self._sent[1]
         return lambda: fetch().with_decision_rule(spec)
-
-
-def score_batches(
-    model: Classifier,
-    tables: Iterable[pa.Table],
-    outputs: Mapping[str, Output],
-    explain: int = 0,
-    tally: Tally | None = None,
-) -> Iterator[pa.StructArray]:
-    """The outputs, for consecutive chunks of rows. With `tally`, it also counts what drift is judged by."""
-    for table in tables:
-        if tally:
-            drift.tally_cells(table, model, tally)
-        events = tally or Tally()
-        for posterior in explain_rows(model, table, events, explain) if explain else model.posteriors(table, events):
-            if tally:
-                drift.tally_predictions(posterior, tally)
-            yield pa.StructArray.from_arrays([output.compute(posterior) for output in outputs.values()], list(outputs))
-
-
-def _score_and_tally(
-    model: Classifier, batches: compat.Batches, names: list[str], outputs: Mapping[str, Output], explain: int
-) -> Iterator[pa.StructArray]:
-    tallies: dict[int, Tally] = defaultdict(Tally)
-
-    def score(table: pa.Table, key: int) -> Iterator[pa.StructArray]:
-        return score_batches(model, [table], outputs, explain, tallies[key])
-
-    def score_batch(batch: tuple[pa.Array, ...]) -> Iterator[pa.StructArray]:
-        table = pa.table(list(batch[: len(names)]), names)
-        return score_by_key(table, batch[-1], score) if len(batch) > len(names) else score(table, 0)
-
-    scored = (scores for batch in batches for scores in score_batch(batch))
-    following = next(scored, None)
-    while (scores := following) is not None:
-        following = next(scored, None)
-        last = pa.array([pack_tallies(tallies) if following is None else None], pa.binary())
-        column = pa.concat_arrays([pa.nulls(len(scores) - 1, pa.binary()), last])
-        yield pa.StructArray.from_arrays([*scores.flatten(), column], [*outputs, TALLY])
-
-
-class _SharedBatch:
-    """The outputs that one query wants, and their values for the batch in hand."""
-
-    of_query: ClassVar["WeakValueDictionary[str, _SharedBatch]"] = WeakValueDictionary()
-
-    def __init__(self) -> None:
-        self.outputs: dict[str, Output] = {}
-        self.explain = 0
-        self.arguments: tuple[Any, ...] = ()
-        self.values: dict[str, pa.Array] = {}
-
-
-class _OutputFunction:
-    """The function of one output's UDF.
-
-    Spark drops the UDFs of unused columns, and loads the others into one worker, where it calls each in turn with the
-    same arrays. So the first call scores the batch for all that were loaded. Otherwise each would score it for itself.
-    """
-
-    def __init__(
-        self, query: str, fetch: Callable[[], Classifier], names: list[str], name: str, output: Output, explain: int
-    ) -> None:
-        self._query, self._fetch, self._names, self._name, self._output = query, fetch, names, name, output
-        self._explain = explain if output is EXPLANATION else 0
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._shared = shared = _SharedBatch.of_query.setdefault(self._query, _SharedBatch())
-        shared.outputs[self._name], shared.explain = self._output, max(shared.explain, self._explain)
-
-    def __call__(self, arguments: tuple[Any, ...], as_arrow: Callable[[tuple[Any, ...]], list[pa.Array]]) -> pa.Array:
-        shared = self._shared
-        if self._name not in shared.values or list(map(id, arguments)) != list(map(id, shared.arguments)):
-            table = pa.table(as_arrow(arguments), self._names)
-            chunks = list(score_batches(self._fetch(), [table], shared.outputs, shared.explain))
-            if not chunks:
-                return pa.array([], compat.to_arrow_type(self._output.dtype))
-            shared.arguments = arguments
-            shared.values = dict(zip(shared.outputs, contiguous(pa.chunked_array(chunks)).flatten(), strict=True))
-        return shared.values.pop(self._name)
