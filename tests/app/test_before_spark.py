@@ -1,6 +1,7 @@
 """All that the commands do without a JVM."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -41,7 +42,8 @@ def test_flags_override_the_config(tmp_path):
 
 @pytest.mark.parametrize("config", sorted((ROOT / "conf").glob("*.toml")), ids=lambda path: path.name)
 def test_the_shipped_configs_are_valid(config):
-    args = arguments.parse([config.name.partition("-")[0], "--config", str(config)], COMMANDS)
+    command = re.search(rf"spark-nb (\w+) --config conf/{config.name}", config.read_text())[1]
+    args = arguments.parse([command, "--config", str(config)], COMMANDS)
     assert Spec(**arguments.given_settings(args)).groups
     assert (ROOT / args.input).exists()
 

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from pyspark.sql import functions as F
 
-from spark_nb import InputError
+from spark_nb import InputError, learn_into, load
 from spark_nb.core.derived.functions import ALLOWED
 from spark_nb.core.spec import Spec
 from spark_nb.ml import NaiveBayes
@@ -151,3 +151,13 @@ def test_every_command_repeats_nested_and_derived_columns(nb, spark, tmp_path):
     found = pq.read_table(tmp_path / "out").sort_by("hour").to_pylist()
     assert all(row["hour"] == row["ticket.id"] % 24 for row in found)
     assert [row["predicted_label"] for row in found] == [True] * 18 + [False] * 54
+
+
+@pytest.mark.classic
+def test_a_stream_learns_nested_and_derived_columns(spark, nested, tmp_path):
+    nested.coalesce(1).write.parquet(str(tmp_path / "in"))
+    estimator = NaiveBayes(labelCol="payload.meta.team", textCols=["words"], derivedCols={"words": "payload.subject"})
+    writer = spark.readStream.schema(nested.schema).parquet(str(tmp_path / "in")).writeStream
+    writer = writer.foreachBatch(learn_into(tmp_path / "m", estimator)).trigger(availableNow=True)
+    writer.option("checkpointLocation", str(tmp_path / "checkpoint")).start().awaitTermination()
+    assert load(tmp_path / "m").predict_proba([{"words": "prize"}])[0, 1] == pytest.approx(0.75)
