@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_nb.core.arrays import Floats, Ints
-from spark_nb.core.columns.categories import categories
+from spark_nb.core.columns.categories import LooseIndex, categories
 from spark_nb.core.columns.numbers import doubles
 from spark_nb.core.columns.types import is_number, is_string
 from spark_nb.core.stats.histogram import Axis, find_texts, truncate
@@ -48,7 +48,9 @@ class AxisIndex:
             return self._of_numbers(values), int(np.count_nonzero(~np.isfinite(values)))
         own, keys = read_axis(column, self._categorical)
         texts = find_texts(own.texts, self.axis.texts)
-        texts = np.where(texts < 0, -1, texts + len(self.axis.numbers))
+        if len(unknown := np.flatnonzero(texts < 0)):
+            texts[unknown] = LooseIndex(self.axis.texts, typed=True).find(own.texts.take(unknown))
+        texts = np.where(texts < len(self.axis.texts), texts + len(self.axis.numbers), -1)
         return np.concatenate([self._of_numbers(own.numbers), texts, [-1]]).take(keys), int(np.count_nonzero(keys < 0))
 
     def find_one(self, value: Any) -> int | None:

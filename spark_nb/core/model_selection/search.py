@@ -24,7 +24,7 @@ from spark_nb.errors import InputError
 GRID: dict[str, Sequence[Any]] = {
     "term_weight": ("count", "binary"),
     "model_type": ("multinomial", "complement", "bernoulli"),
-    "smoothing": (1.0, 0.3, 0.1, 0.03, 0.01, 0.003),
+    "smoothing": (1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 10.0),
     "var_smoothing": (1e-9, 1e-3, 0.1, 1.0),
 }
 COUNTED = ("ngrams", "term_weight", "subwords", "interactions")  # what the choice of statistics fixes
@@ -91,8 +91,8 @@ def candidate_specs(spec: Spec, free: Collection[str]) -> Iterator[Spec]:
 
 
 def most_held_out_rows(spec: Spec, classes: int) -> int:
-    """So that the components' scores have a bound. A text column has 16 of them, and a numeric one or a pair a few."""
-    components = 16 * len(spec.text) + 5 * len(spec.feature_columns) + 5 * len(spec.interactions)
+    """So that the components' scores have a bound. A text column has 20 of them, and a numeric one or a pair a few."""
+    components = 20 * len(spec.text) + 5 * len(spec.feature_columns) + 5 * len(spec.interactions)
     return max(1000, _MOST_COMPONENT_SCORES // (classes * components))
 
 

@@ -13,6 +13,7 @@ from spark_nb.core.spec import MB, Spec
 
 _PART_BYTES = 4 * MB
 _HEADROOM = 0.9
+_SUBWORD_WORKSPACE = 8  # their table is derived anew whenever a model opens, in several times its own memory
 _NAMES = ("", "bigrams", "trigrams", "subwords")
 
 
@@ -26,6 +27,7 @@ def affordable(sample: TuningSample, spec: Spec, free: Collection[str]) -> tuple
     sizes = full * (rows / part / sample.share) ** exponents
     if spec.vocab_size:
         sizes = sizes * min(1.0, spec.vocab_size * len(spec.text) * (80 + 12 * len(sample.classes)) / sizes.sum())
+    sizes[3] *= _SUBWORD_WORKSPACE
     left, left_out = _HEADROOM * spec.max_table_mb * MB - sizes[0], []
     for kind, name, value in ((1, "ngrams", 1), (3, "subwords", False), (2, "ngrams", min(spec.ngrams, 2))):
         if sizes[kind] > 0 and name in free and (sizes[kind] > left or (kind == 2 and spec.ngrams == 1)):
@@ -35,9 +37,10 @@ def affordable(sample: TuningSample, spec: Spec, free: Collection[str]) -> tuple
             left -= sizes[kind]
     if not left_out:
         return spec, ""
-    names = " and ".join(_NAMES[kind] for kind in sorted(left_out))
+    *others, last = (_NAMES[kind] for kind in sorted(left_out))
+    names = f"{', '.join(others)} and {last}" if others else last
     fix = f"raise that, or set {named('vocab_size')}"
-    return spec, f"Tuning left out {names}, as the table would pass {named('max_table_mb')}; {fix}."
+    return spec, f"Tuning left out {names}, as the model could pass {named('max_table_mb')}; {fix}."
 
 
 def _sizes(rows: TuningSample, spec: Spec) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The components of text: four tables for each kind of term, which are words, bigrams, trigrams and subwords.
+"""The components of text: five tables for each kind of term, which are words, bigrams, trigrams and subwords.
 
 Let n be a term's amount in a class, scaled so that one occurrence is worth about 1; p the class's share of all amounts;
 K the number of classes; r = n / (p·K); and R the sum of r over the classes. Less a constant for the term, each table is
@@ -28,6 +28,7 @@ from spark_nb.core.weighting.base import Components
 _TABLES: dict[str, Callable[[Floats, Floats], Floats]] = {  # of r and R
     "sharp": lambda r, total: np.log1p(r / 0.03),  # multinomial Naive Bayes, with little smoothing
     "smooth": lambda r, total: np.log1p(r),  # the same, with much
+    "flat": lambda r, total: np.log1p(r / 30),  # and with so much that only frequent terms count
     "complement": lambda r, total: np.log((total + 0.3) / (np.maximum(total - r, 0) + 0.3)),
     "share": lambda r, total: r / (total + 1),  # P(class | term), under equal priors
 }
@@ -78,7 +79,7 @@ class TextComponents(Components):
         return self.encoder, self._with_subwords(self._term_table(self._term_values(by_kind) + extra), subwords)
 
     def scores(self, cells: Any) -> Floats:
-        """The same as a table for each component would give, with each entry read by four tables and not by all."""
+        """The same as a table for each component would give, with each entry read only by its own kind's tables."""
         spec = self._context.spec
         x, present, _ = cells.terms if spec.subwords else cells
         scores = []

@@ -61,6 +61,7 @@ def test_a_cross_is_the_joint_category_and_counts_each_column_once():
     for alone in ([], ["a"], ["a", "b"]):
         assert_allclose(fit(table, cross=[("b", "a")], categorical=alone).predict_proba(table), expected)
     model = fit(table, cross=["a,b"], categorical=["a"])
+    assert_allclose(*model.predict_proba([{"a": "x", "b": "p"}, {"a": " X", "b": "P"}]))
     asked = [{"a": "x", "b": None}, {"a": "x", "b": "new"}]
     assert_allclose(model.predict_proba(asked), fit(table, categorical=["a"]).predict_proba(asked))
     assert {"column": "a × b", "feature": "x × p"}.items() <= model.explain([{"a": "x", "b": "p"}])[0][0].items()
