@@ -3,6 +3,7 @@
 Its partial results then go the usual way: into blocks, and through `reduceByKey`.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
@@ -23,20 +24,31 @@ from spark_nb.spark.schema import InputColumns, spelled_as_in_python
 Aggregator = Callable[[Iterable[pa.Table], Spec], Iterator[tuple[str, Statistic]]]
 _SMALL_NUMBERS = (T.ByteType, T.ShortType, T.IntegerType, T.FloatType, T.DoubleType)
 LARGE_BYTES = 8 << 20  # below this much input, planning work for the JVM takes longer than it saves
+_PEEKED_ROWS, _PEEKED_CELLS, _MOST_SINGLETONS = 2000, 200_000, 0.2
 _NO_LABEL = LARGEST_DOUBLE + 1
 _MOST_CATEGORIES = 1000  # so that label × columns fits in 63 bits
 
 
 def preaggregate(frame: DataFrame, inputs: InputColumns, spec: Spec) -> tuple[DataFrame, Aggregator] | None:
-    """Grouped rows, and the function that reads them. None unless all columns are of one simple kind."""
+    """Grouped rows, and the function that reads them. None unless all columns are categories of few values."""
     label, *others = (field.dataType for field in inputs.fields)
     collated = isinstance(label, T.StringType) and label != T.StringType()
-    if spec.weight or collated or T.NullType() in (label, *others) or (Scan.of(frame).source_bytes or 0) < LARGE_BYTES:
+    simple = len(spec.categorical) == len(spec.groups) <= _MOST_CATEGORIES and all(map(spelled_as_in_python, others))
+    if not simple or spec.weight or collated or label == T.NullType():
         return None
-    if len(spec.categorical) == len(spec.groups) <= _MOST_CATEGORIES and all(map(spelled_as_in_python, others)):
-        forms = ["" if dtype == T.StringType() else TYPED for dtype in others]
-        return _category_counts(inputs.select(frame), label, spec.label), partial(from_category_counts, forms=forms)
-    return None
+    scan, narrow = Scan.of(frame), inputs.select(frame)
+    if not scan.is_plain or (scan.source_bytes or 0) < LARGE_BYTES or _has_many_values(narrow):
+        return None
+    forms = ["" if dtype == T.StringType() else TYPED for dtype in others]
+    return _category_counts(narrow, label, spec.label), partial(from_category_counts, forms=forms)
+
+
+def _has_many_values(narrow: DataFrame) -> bool:
+    """Grouping is slower than the usual way once cells rarely repeat. A plain scan's first rows show that."""
+    width = len(narrow.columns) - 1
+    rows = narrow.take(min(_PEEKED_ROWS, _PEEKED_CELLS // width))
+    cells = Counter((str(label), *cell) for label, *values in rows for cell in enumerate(values))
+    return list(cells.values()).count(1) > _MOST_SINGLETONS * len(rows) * width
 
 
 def _category_counts(narrow: DataFrame, label_type: T.DataType, label_name: str) -> DataFrame:
