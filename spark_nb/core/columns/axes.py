@@ -28,9 +28,9 @@ def read_axis(column: pa.Array, categorical: bool, shift: int = 0) -> tuple[Axis
     numeric = np.zeros(len(texts), bool)
     if is_string(column.type) and not categorical:
         numeric = pc.match_substring_regex(texts, _NUMBER).to_numpy(zero_copy_only=False)
-    numbers = np.nan_to_num(doubles(texts.filter(numeric)))
+    numbers = np.nan_to_num(doubles(texts.filter(pa.array(numeric))))
     keys = np.where(numeric, numeric.cumsum(), len(numbers) + (~numeric).cumsum()) - 1
-    return Axis(numbers, shift, texts.filter(~numeric)), np.append(keys, -1).take(codes)
+    return Axis(numbers, shift, texts.filter(pa.array(~numeric))), np.append(keys, -1).take(codes)
 
 
 class AxisIndex:

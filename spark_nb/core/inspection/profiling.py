@@ -26,6 +26,7 @@ from spark_nb.errors import InputError
 _FEW_VALUES, _ROWS_FOR_BINS = 10, 200
 _POOR_FIT = 0.04
 _SPLITS = {"train", "test", "val", "valid", "validation", "dev", "holdout"}
+_KEY_NAME = re.compile(r"(?i:(^|[\W_])(id|code|zip))$|[a-z]I[dD]$")
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index))$|[a-z]I[dD]$")
 _LEAKING = 0.98  # the share of the majority guess's mistakes that one column alone removes
 
@@ -63,7 +64,7 @@ def suggest_columns(
     found = []
     for name in table.column_names:
         column = contiguous(table[name])
-        numbers = _as_numbers(column, untyped)
+        numbers = None if _KEY_NAME.search(name) and _is_whole(column) else _as_numbers(column, untyped)
         role, reason = _role(name, column, numbers, truth)
         if for_weights and role and numbers is not None and not types.is_boolean(column.type):
             role, reason = "histogram", f"numbers from {np.nanmin(numbers):.4g} to {np.nanmax(numbers):.4g}"
@@ -114,6 +115,12 @@ def _role(name: str, column: pa.Array, numbers: Floats | None, truth: Ints) -> t
     if distinct > max(filled / 2, _FEW_VALUES):
         return None, f"it looks like an id: {distinct:,} distinct values in {filled:,} cells"
     return "categorical", f"{distinct:,} distinct values"
+
+
+def _is_whole(column: pa.Array) -> bool:
+    """Whole numbers that are named like a key, such as store_id, are categories, whose order means nothing."""
+    numbers = _as_numbers(column, untyped=True)
+    return numbers is not None and np.array_equal(numbers, np.floor(numbers), equal_nan=True)
 
 
 def _as_numbers(column: pa.Array, untyped: bool) -> Floats | None:

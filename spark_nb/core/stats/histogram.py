@@ -57,7 +57,7 @@ class Axis(NamedTuple):
             return bool(np.count_nonzero(keys[1:] != keys[:-1]) < most)
 
         shift = self.shift if fits(self.shift) else bisect_left(range(64), True, self.shift, key=fits)
-        numbers, texts = np.unique(truncate(ordered, shift)), self.texts.filter(of_texts).unique().sort()
+        numbers, texts = np.unique(truncate(ordered, shift)), self.texts.filter(pa.array(of_texts)).unique().sort()
         indices = np.searchsorted(numbers, truncate(self.numbers, shift))
         return Axis(numbers, shift, texts), np.append(indices, len(numbers) + find_texts(self.texts, texts))
 

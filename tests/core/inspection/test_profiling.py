@@ -17,6 +17,7 @@ def table():
         "mostly zero": bell * (random.random(2000) < 0.2),
         "counts": random.poisson(5 + classes),
         "spelled": random.integers(0, 50, 2000).astype(str),
+        "store_id": random.integers(0, 50, 2000),
         "user_id": random.permutation(2000),
         "outcome": classes * 10.0 + random.random(2000),
     }
@@ -25,7 +26,7 @@ def table():
 
 def test_a_histogram_is_suggested_where_no_bell_curve_fits(table):
     assert as_settings(suggest_columns(table, "label", untyped=False)) == {
-        "categorical": ["spelled"],
+        "categorical": ["spelled", "store_id"],
         "gaussian": ["bell"],
         "poisson": ["counts"],
         "histogram": ["skewed", "peaks", "mostly zero"],
@@ -34,7 +35,7 @@ def test_a_histogram_is_suggested_where_no_bell_curve_fits(table):
 
 def test_for_fitted_weights_every_number_is_a_histogram_but_ids_and_leaks(table):
     advice = suggest_columns(table, "label", untyped=True, for_weights=True)
-    assert as_settings(advice) == {"histogram": table.column_names[:6]}
+    assert as_settings(advice) == {"histogram": table.column_names[:6], "categorical": ["store_id"]}
     assert [column.column for column in advice if column.leaks] == ["outcome"]
     with pytest.raises(InputError, match="no column is fit to learn from"):
         suggest_columns(table.select(["user_id", "outcome", "label"]), "label")
