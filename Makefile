@@ -50,6 +50,7 @@ dist: .venv/.dev
 # One at a time, as they would disturb each other. bench-accuracy stands alone.
 bench:
 	for name in speed chart context text_peers update scale local; do $(MAKE) bench-$$name || exit; done
+bench-accuracy: .venv-khiops/.done
 bench-%: .venv/.peers
 	$(BIN)/python -m benchmarks.$* $(ARGS)
 
@@ -75,6 +76,12 @@ clean:
 .venv-%/.done: tests/integration/requirements-%.txt
 	$(PYTHON) -m venv .venv-$*
 	.venv-$*/bin/python -m pip install --quiet --no-compile --requirement $<
+	touch $@
+
+# Khiops needs an older scikit-learn than the tests use.
+.venv-khiops/.done: benchmarks/requirements-khiops.txt
+	$(PYTHON) -m venv .venv-khiops
+	.venv-khiops/bin/python -m pip install --quiet --no-compile --requirement $<
 	touch $@
 
 .venv-spark%/.done: tests/compat/requirements-spark%.txt tests/compat/requirements-tools.txt
