@@ -38,8 +38,8 @@ def split_pair(pair: str) -> tuple[str, ...]:
 def join_pair(columns: Iterable[str]) -> str:
     """The one spelling of a pair, whatever the order of its columns."""
     line = io.StringIO()
-    quoting = csv.QUOTE_ALL if any(name.startswith(" ") for name in columns) else csv.QUOTE_MINIMAL
-    csv.writer(line, quoting=quoting).writerow(sorted(columns))
+    spaced = any(name.startswith(" ") for name in columns)  # unquoted, the space would be skipped in reading
+    csv.writer(line, quoting=csv.QUOTE_ALL if spaced else csv.QUOTE_MINIMAL).writerow(sorted(columns))
     return line.getvalue().removesuffix("\r\n")
 
 
