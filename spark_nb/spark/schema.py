@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import pyarrow as pa
 from pyspark.errors import AnalysisException, ParseException, PySparkException
-from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
@@ -134,12 +133,12 @@ class InputColumns(NamedTuple):
     @property
     def types(self) -> list[T.DataType]:
         """Those of `columns`."""
-        return [VectorUDT.sqlType() if isinstance(f.dataType, VectorUDT) else f.dataType for f in self.fields]
+        return [_unwrapped(f.dataType) for f in self.fields]
 
     def select(self, frame: DataFrame, *more: Column) -> DataFrame:
         """These columns alone. They are named by position, because `mapInArrow` trips over odd names."""
         plain = [
-            sql for field, sql in self.resolved if isinstance(sql, str) and not isinstance(field.dataType, VectorUDT)
+            sql for field, sql in self.resolved if isinstance(sql, str) and not _is_vector(field.dataType)
         ]
         if more or len(plain) < len(self.resolved):
             narrow = frame.select(*self.columns(), *more)
@@ -153,13 +152,21 @@ def spelled_as_in_python(dtype: T.DataType) -> bool:
     return dtype == T.StringType() or isinstance(dtype, T.IntegralType | T.BooleanType)
 
 
+def _is_vector(dtype: T.DataType) -> bool:
+    """By its name, because importing pyspark.ml would slow the start of every worker that loads this module."""
+    return (type(dtype).__module__, type(dtype).__name__) == ("pyspark.ml.linalg", "VectorUDT")
+
+
+def _unwrapped(dtype: T.DataType) -> T.DataType:
+    return dtype.sqlType() if isinstance(dtype, T.UserDefinedType) and _is_vector(dtype) else dtype
+
+
 def _crossing(column: Column, dtype: T.DataType) -> Column:
-    return F.unwrap_udt(column) if isinstance(dtype, VectorUDT) else column
+    return F.unwrap_udt(column) if _is_vector(dtype) else column
 
 
 def arrow_type(dtype: T.DataType) -> pa.DataType | None:
-    if isinstance(dtype, VectorUDT):
-        dtype = dtype.sqlType()
+    dtype = _unwrapped(dtype)
     try:
         return None if isinstance(dtype, T.UserDefinedType) else compat.to_arrow_type(dtype)
     except (PySparkException, TypeError):

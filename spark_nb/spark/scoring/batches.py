@@ -1,4 +1,4 @@
-"""What the scoring UDF does in a worker. It imports nothing of pyspark.ml, which would slow each worker's start."""
+"""What the scoring UDF does in a worker."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -88,7 +88,7 @@ class OutputFunction:
 
     def __call__(self, arguments: tuple[Any, ...], as_arrow: Callable[[tuple[Any, ...]], list[pa.Array]]) -> pa.Array:
         shared = self._shared
-        if self._name not in shared.values or list(map(id, arguments)) != list(map(id, shared.arguments)):
+        if self._name not in shared.values or list(map(_identity, arguments)) != list(map(_identity, shared.arguments)):
             table = pa.table(as_arrow(arguments), self._names)
             chunks = list(score_batches(self._fetch(), [table], shared.outputs, shared.explain))
             if not chunks:
@@ -96,3 +96,10 @@ class OutputFunction:
             shared.arguments = arguments
             shared.values = dict(zip(shared.outputs, contiguous(pa.chunked_array(chunks)).flatten(), strict=True))
         return shared.values.pop(self._name)
+
+
+def _identity(cells: Any) -> object:
+    """Equal only for the same memory, as long as both are held. Arrow makes a new Python object for each access."""
+    if isinstance(cells, pa.Array):
+        return cells.offset, len(cells), [buffer and buffer.address for buffer in cells.buffers()]
+    return id(cells)
