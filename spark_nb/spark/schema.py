@@ -137,9 +137,7 @@ class InputColumns(NamedTuple):
 
     def select(self, frame: DataFrame, *more: Column) -> DataFrame:
         """These columns alone. They are named by position, because `mapInArrow` trips over odd names."""
-        plain = [
-            sql for field, sql in self.resolved if isinstance(sql, str) and not _is_vector(field.dataType)
-        ]
+        plain = [sql for field, sql in self.resolved if isinstance(sql, str) and not _is_vector(field.dataType)]
         if more or len(plain) < len(self.resolved):
             narrow = frame.select(*self.columns(), *more)
         else:  # the same, without a call into the JVM for each of thousands of columns

@@ -1,7 +1,6 @@
 """Cuts the fixed costs of a task in a reused Python worker. It imports little, as every worker loads it."""
 
 import ctypes
-import os
 import sys
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
@@ -30,10 +29,14 @@ def forget_zip_importers() -> None:
 
 
 def _reuse_freed_memory() -> None:
-    if os.environ.get("MALLOPT"):
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(-1, 256 << 20)
-        mallopt(-3, 32 << 20)
+    """Have glibc keep up to 256 MB of freed arrays, so that each batch does not fault its pages in again.
+
+    It lasts for the worker's life, and docs/performance.md has the measurement that it pays.
+    """
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        mallopt(trim_threshold, 256 << 20)
+        mallopt(mmap_threshold, 32 << 20)
 
 
 def tables(batches: Iterable[pa.RecordBatch], names: list[str]) -> Iterator[pa.Table]:

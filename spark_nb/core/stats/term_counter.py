@@ -32,11 +32,17 @@ class TermCounter:
     def nbytes(self) -> int:
         return 20 * self._cells + self._sums.nbytes
 
+    @property
+    def _capacity(self) -> int:
+        return max(self._flush_at, _ENTRIES_PER_CELL * self._cells)
+
     def add(
         self, indptr: Ints, ids: Ints, amounts: Floats | None, codes: Ints, weights: Floats, vocabulary_size: int
     ) -> None:
         """Rows of term ids, with the class and weight of each. Without `amounts`, every entry counts 1."""
         start, self._entries = self._entries, self._entries + len(ids)
+        if not start and len(self._ids) < self._capacity:  # room to spare, as memory costs nothing until it is touched
+            self._ids = np.empty(2 * self._capacity, np.int32)
         self._ids = at_least(self._ids, self._entries)
         self._ids[start : self._entries] = ids
         if amounts is not None:
@@ -44,7 +50,7 @@ class TermCounter:
             self._amounts[start : self._entries] = amounts
         self._rows.append((indptr[1:] + start, codes.astype(np.uint16), weights))
         self._row_count, self._vocabulary_size = self._row_count + len(codes), vocabulary_size
-        if self._entries + 8 * self._row_count >= max(self._flush_at, _ENTRIES_PER_CELL * self._cells):
+        if self._entries + 8 * self._row_count >= self._capacity:
             self._flush()
 
     def result(
@@ -77,10 +83,19 @@ class TermCounter:
             rows = np.append(0, ends), self._ids[: self._entries], self._amounts[: self._entries], weights
             terms, cells = np.empty(size + 1, np.int32), np.empty(2 * size)
             for code in np.flatnonzero(np.diff(bounds)).tolist():
-                old_terms, old_cells = self._by_class.get(code, (terms[:0], cells[:0]))
+                old_terms, old_cells = self._by_class.get(code, (np.empty(0, np.int32), np.empty(0)))
                 terms[: len(old_terms)] = old_terms
                 own = order[bounds[code] : bounds[code + 1]]
                 count = kernels.sparse.count_class(own, *rows, self._sums, terms, len(old_terms), old_cells, cells)
-                self._by_class[code] = terms[:count].copy(), cells[: 2 * count].copy()
+                self._by_class[code] = _stored(terms[:count], old_terms), _stored(cells[: 2 * count], old_cells)
                 self._cells += count - len(old_terms)
         self._rows, self._entries, self._row_count = [], 0, 0
+
+
+def _stored(values: NDArray[Any], old: NDArray[Any]) -> NDArray[Any]:
+    """A copy, in the memory of `old` while that has room. Touching fresh memory costs more than counting does."""
+    room: Any = old if old.base is None else old.base
+    if len(room) < len(values):
+        room = np.empty(len(values) * (3 if len(old) else 1), values.dtype)
+    room[: len(values)] = values
+    return room[: len(values)]
