@@ -19,7 +19,10 @@ def decisions_to_carry(current: Spec, classes: Sequence[str], given: Collection[
     """The current version's decisions, less those that were given anew or unset."""
     carried = decisions_in(current)
     if isinstance(current.thresholds, tuple):  # by label, so that a changed set of classes cannot shift them
-        carried["thresholds"] = dict(zip(classes, current.thresholds, strict=True))
+        padded = len(current.thresholds) != len(classes)  # each label is then its own index, and some had no rows
+        carried["thresholds"] = {
+            label: current.thresholds[int(label) if padded else index] for index, label in enumerate(classes)
+        }
     if "thresholds" in given or (current.target_precision and "target_precision" in given):
         return {name: carried[name] for name in ("priors", "min_confidence") if name in carried and name not in given}
     return {name: value for name, value in carried.items() if name not in given}

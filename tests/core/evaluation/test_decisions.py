@@ -13,6 +13,7 @@ from spark_nb.app.commands import COMMANDS
 from spark_nb.core.evaluation.formulas import compute_metric
 from spark_nb.core.evaluation.metrics import Evaluation
 from spark_nb.core.evaluation.thresholds import fit_threshold, fit_threshold_to_scores, thresholds_flag
+from spark_nb.core.model.carry_over import decisions_to_carry
 from spark_nb.core.model.revise import revise_state
 from tests.helpers import fit, learn
 
@@ -100,6 +101,13 @@ def test_one_threshold_is_enough_for_two_classes(threshold, label):
 def test_a_rule_that_does_not_fit_the_classes_is_refused(rows, settings, words):
     with pytest.raises(InputError, match=words):
         fit(rows, gaussian=["x"], **settings)
+
+
+@pytest.mark.parametrize("thresholds", [[0.2, 0.7], [0.2, 0.1, 0.7]])
+def test_listed_thresholds_are_carried_over_by_label_where_a_label_had_no_rows(thresholds):
+    model = learn(FOUR | {"label": [2, 2, 0, 0]}, text=["text"], thresholds=thresholds).classifier
+    assert model.rule.thresholds.tolist() == [0.2, 0.7]
+    assert decisions_to_carry(model.spec, model.classes.texts, ()) == {"thresholds": {"0": 0.2, "2": 0.7}}
 
 
 def test_below_the_minimum_confidence_there_is_no_label():
