@@ -50,7 +50,10 @@ def rank_pairs(folds: Folds, held: OutOfFoldScores, spec: Spec, known: Collectio
 
 def _gain(cells: Ints, sums: Floats) -> float:
     """0 unless it is significant. A row whose cell is -1 takes no part."""
-    members = csc_matrix(((cells >= 0) * 1.0, np.maximum(cells, 0), np.arange(len(cells) + 1)))
+    present, cells = cells >= 0, np.maximum(cells, 0)
+    if cells.max() >= len(cells):  # most cells are empty, and each would take a number for every class
+        cells = np.unique(cells, return_inverse=True)[1]
+    members = csc_matrix((present * 1.0, cells, np.arange(len(cells) + 1)))
     errors, chance, variance = np.hsplit(members @ sums, 3)
     variance += _PSEUDO_ROWS
     gain, deviation = ((errors**2 - chance) / variance).sum(), np.sqrt(2 * ((chance / variance) ** 2).sum())

@@ -1,6 +1,7 @@
 """Weighted Naive Bayes: what it gains, and that it stays one additive table."""
 
 import pickle
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,8 @@ from spark_nb.core.model.calibration import Calibration
 from spark_nb.core.model.classifier import contexts
 from spark_nb.core.model.staleness import class_rows, merge_calibrations, what_holds
 from spark_nb.core.model_selection.fitting import weighted_scores
-from spark_nb.core.model_selection.folds import Folds, fresh_fold
+from spark_nb.core.model_selection.folds import Folds, OutOfFoldScores, fresh_fold
+from spark_nb.core.model_selection.pairs import rank_pairs
 from spark_nb.core.model_selection.refit import refit
 from spark_nb.core.weighting import components_of, text
 from spark_nb.local import LocalModel
@@ -95,6 +97,21 @@ def test_tuning_finds_the_pair_and_counts_a_repeated_column_once(model):
     assert log_loss(model, fresh) < 0.5 < 0.65 < log_loss(learn(interacting(0, 3000), **COLUMNS), fresh)
     right = np.mean(LocalModel(model).predict(fresh) == np.array(fresh["label"].to_pylist()))
     assert model.metadata.leaderboard[0]["score"] == pytest.approx(right, abs=0.025)
+
+
+def test_the_search_for_pairs_lists_no_empty_cell_for_every_class():
+    a, b = np.random.default_rng(0).integers(0, 250, (2, 400)).repeat(10, axis=1)
+    table = pa.table({"a": a, "b": b, "label": [str(k) for k in (a + b) % 200]})
+    state = learn(table, categorical=["a", "b"])
+    folds = Folds([fresh_fold(sample_of(table, state.spec), state.stats, len(table))])
+    undecided = np.zeros((len(table), len(folds.classes)))
+    held = OutOfFoldScores(undecided, np.ones(len(table)), folds.truth, folds.weights)
+    tracemalloc.start()
+    try:
+        assert rank_pairs(folds, held, state.spec, (), 1) == ["a,b"]
+        assert tracemalloc.get_traced_memory()[1] < 20 * undecided.nbytes
+    finally:
+        tracemalloc.stop()
 
 
 def test_plain_naive_bayes_stays_where_it_is_the_truth():
