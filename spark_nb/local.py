@@ -100,6 +100,8 @@ class LocalModel:
 
     def explain(self, rows: Any, count: int = 5) -> list[list[dict[str, Any]]]:
         """For each row, the `count` strongest features, the prior and the rest, as `score --explain` gives them."""
+        if count < 0:
+            raise InputError(f"explain cannot list {count} features; give 0 or more")
         posteriors = explain_rows(self._model, to_table(rows, self._model.spec), Tally(), count)
         return [row for p in posteriors if p.explanation is not None for row in p.explanation.to_pylist()]
 

@@ -86,8 +86,8 @@ class NaiveBayes(Estimator["NaiveBayesModel"], NaiveBayesKeywords, DefaultParams
     def classify(self, examples: DataFrame, requests: DataFrame) -> DataFrame:
         """The same as `fit(examples).transform(requests)`, but only what the requests need reaches the driver."""
         spec = self._spec()
-        for name in ("tune", "calibrate", "target_precision"):
-            if getattr(spec, name):
+        for name in (spec.reason_to_hold_out, "fold_col", "interactions"):
+            if name and getattr(spec, name):
                 raise InputError(f"classify cannot use {named(name)}, which needs held-out rows; use fit")
         with input_errors():
             scorer = Scorer(Classifier(spec, aggregate_for_requests(examples, requests, spec)))
@@ -98,6 +98,8 @@ class NaiveBayes(Estimator["NaiveBayesModel"], NaiveBayesKeywords, DefaultParams
 
     def _fit_state(self, dataset: DataFrame, batches: str | Sequence[str] | None = None) -> ModelState:
         given = {name: self.getOrDefault(SETTINGS[name].param) for name in self._given()}
+        if given.get("thresholds") is not None and given.get("target_precision"):
+            raise InputError("targetPrecision fits the threshold that thresholds sets; give one of them")
         if may_choose_columns(given):
             given, _ = choose_columns(dataset, given)
             return fit_state(dataset, Spec(**given), given, batches)
@@ -196,7 +198,7 @@ class NaiveBayesModel(Model, MLlibModelMixin, MLReadable["NaiveBayesModel"], MLW
         """A new model with the same counts, whose calibration and weights are fitted to these fresh labelled rows."""
         state = self._current_state()
         state = recalibrate(state, with_label_type(dataset, state.spec, state.stats.label_type))
-        if state.spec.target_precision:  # its threshold was fitted to the old probabilities
+        if state.spec.target_precision:  # fitted to all these rows, so that `evaluate` on them confirms it
             model = state.classifier
             ranking = evaluate_models([model], dataset)[0].ranking
             state = state.with_decision_rule(fit_threshold(state.spec, model.classes, ranking))

@@ -202,6 +202,11 @@ def test_scikit_learn_accepts_it():
     assert permutation_importance(model, frame, y, scoring="f1_macro", random_state=0).importances_mean.argmax() == 0
 
 
+def test_a_negative_number_of_features_to_explain_is_refused():
+    with pytest.raises(InputError, match="0 or more"):
+        fit(table := random_table(0), text=["text"]).explain(table, -1)
+
+
 def test_a_vector_model_takes_a_matrix():
     model = fit({"features": [[2.0, 0.0], [0.0, 3.0]], "label": [0, 1]})
     assert model.predict(np.array([[0, 1], [1, 0], [0, 5]])).tolist() == [1, 0, 1]

@@ -166,6 +166,11 @@ class Spec:
     def prunes(self) -> bool:
         return bool(self.min_df or self.vocab_size)
 
+    @property
+    def reason_to_hold_out(self) -> str | None:
+        """The name of the first setting that is fitted on held-out rows, if there is one."""
+        return next((name for name in ("tune", "calibrate", "target_precision") if getattr(self, name)), None)
+
     def _check_columns(self) -> None:
         alone = [name for group in self.groups if not group.kind.pairs for name in group.columns]
         in_pairs = {name for group in self.groups if group.kind.pairs for name in group.columns}

@@ -28,7 +28,7 @@ def difference(one: Spec, other: Spec) -> str | None:
 
 def counts_alike(one: Spec, other: Spec) -> bool:
     """Whether, on the same rows, the model of `other` can be had by revising that of `one`."""
-    needs_rows = any(s.tune or s.calibrate or s.target_precision or s.term_weight == "tfidf" for s in (one, other))
+    needs_rows = any(spec.reason_to_hold_out or spec.term_weight == "tfidf" for spec in (one, other))
     same_columns = all(getattr(one, n) == getattr(other, n) for n in ("label", "weight", "features", "interactions"))
     return same_columns and not needs_rows and not difference(one, other)
 
@@ -41,13 +41,15 @@ def prunes_alike(one: Spec, other: Spec) -> bool:
 def revise_spec(old: Spec, changes: Mapping[str, Any], has_rows: bool) -> Spec:
     """`old` with a user's changes. `has_rows` says whether there are held-out rows to fit a threshold on."""
     if changes.get("target_precision") and changes["target_precision"] != old.target_precision and not has_rows:
-        raise InputError(f"{named('target_precision')} needs rows to fit its threshold on; add --validate-on")
+        raise InputError(
+            f"{named('target_precision')} needs rows to fit its threshold on; add --validate-on, or train with it"
+        )
     new = old.replace(**({"target_precision": None} if "thresholds" in changes else {}) | dict(changes))
     scored_by = (*settings_with(Role.TABLE), "priors", "prior_smoothing", "calibrate")
     if new.target_precision and not has_rows and any(getattr(old, name) != getattr(new, name) for name in scored_by):
         raise InputError(
             f"the threshold for {named('target_precision')} was fitted to the present probabilities; add "
-            "--validate-on to fit it again, or keep it as it is with --unset target-precision"
+            "--validate-on to fit it again, or keep it as it is with --unset target-precision (targetPrecision=None)"
         )
     return new
 

@@ -42,8 +42,9 @@ def fit_distributed(
     frame: DataFrame, spec: Spec, given: Collection[str], batches: Sequence[str]
 ) -> Iterator[tuple[DistributedStats, TrainingMetadata]]:
     """The statistics of all rows, under the final settings. Tuning leaves the `given` ones as they are."""
+    _check_tuning_settings(spec)
     metadata = TrainingMetadata(tuple(batches))
-    if not (reason := _reason_to_hold_out(spec)):
+    if not (reason := spec.reason_to_hold_out):
         with aggregate(frame, spec) as blocks:
             yield blocks, metadata
         return
@@ -75,9 +76,8 @@ def fit_distributed(
         yield blocks, metadata
 
 
-def _reason_to_hold_out(spec: Spec) -> str | None:
-    reason = next((name for name in ("tune", "calibrate", "target_precision") if getattr(spec, name)), None)
-    if spec.fold_col and not reason:
+def _check_tuning_settings(spec: Spec) -> None:
+    if spec.fold_col and not spec.reason_to_hold_out:
         raise InputError(
             f"{named('fold_col')} has no effect without {named('tune')} or {named('calibrate')}; drop it, or add one"
         )
@@ -87,7 +87,6 @@ def _reason_to_hold_out(spec: Spec) -> str | None:
             f"{named('interactions')} adds to what columns say alone, and {lacking[0]!r} has no family; give it one, "
             f"or use {named('cross')}"
         )
-    return reason
 
 
 def _conclude(

@@ -69,6 +69,13 @@ def test_tuning_chooses_the_columns_and_fits_a_threshold(spark):
     assert fresh.getTargetPrecision() is None
 
 
+def test_a_setting_that_would_be_ignored_is_refused_before_any_row_is_read():
+    with pytest.raises(InputError, match="give one of them"):
+        NaiveBayes(textCols=["t"], thresholds={"spam": 0.5}, targetPrecision={"spam": 0.9}).fit(None)
+    with pytest.raises(InputError, match="classify cannot use foldCol"):
+        NaiveBayes(textCols=["t"], foldCol="customer").classify(None, None)
+
+
 def test_a_model_shows_itself_and_its_report(spark, tmp_path):
     rows = spark.createDataFrame([("win", "spam"), ("lunch", "ham"), ("win", "ham")] * 2, ["t", "label"])
     model = NaiveBayes(textCols=["t"]).fit(rows)
