@@ -87,7 +87,7 @@ def row_ids(offsets: Ints) -> Ints:
 
 
 def positions_in_row(offsets: Ints) -> Ints:
-    """For each item, its place within its run."""
+    """For each item, its position within its run."""
     return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
 
 

@@ -5,7 +5,7 @@ import io
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -35,7 +35,7 @@ def split_pair(pair: str) -> tuple[str, ...]:
     return tuple(next(csv.reader([pair], skipinitialspace=True), ()))
 
 
-def join_pair(columns: Iterable[str]) -> str:
+def join_pair(columns: Collection[str]) -> str:
     """The one spelling of a pair, whatever the order of its columns."""
     line = io.StringIO()
     spaced = any(name.startswith(" ") for name in columns)  # unquoted, the space would be skipped in reading

@@ -1,4 +1,4 @@
-"""Statistics from rows that the JVM has already grouped: the same as `summarise` gives for the rows themselves."""
+"""Statistics from rows that the JVM has already grouped: the same as `aggregate_partition` gives for the rows."""
 
 from collections.abc import Iterable, Iterator
 
@@ -16,7 +16,7 @@ from spark_nb.core.text.canonical import unify
 
 
 def from_category_counts(tables: Iterable[pa.Table], spec: Spec, forms: list[str]) -> Iterator[tuple[str, Statistic]]:
-    """The columns are the label, a place in `spec.categorical`, the value, and the number of rows."""
+    """The columns are the label, an index into `spec.categorical`, the value, and the number of rows."""
     tally = Tally()
     for table in tables:
         label, column, value, count = map(contiguous, table.columns)

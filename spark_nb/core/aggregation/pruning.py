@@ -69,14 +69,14 @@ def merge_top_terms(leaders: Sequence[pa.Table], spec: Spec) -> pa.Table:
     return table.take(pc.sort_indices(table, [("frequency", "descending"), ("term", "ascending")])[:size])
 
 
-def prune(summary: SufficientStats, spec: Spec) -> SufficientStats:
+def prune(stats: SufficientStats, spec: Spec) -> SufficientStats:
     """For statistics that fit in one process."""
     if not spec.prunes:
-        return summary
-    statistics = dict(summary.statistics)
+        return stats
+    statistics = dict(stats.statistics)
     for key in text_keys(spec):
         statistics[key] = VocabularyFilter.within(statistics[key], spec).apply(statistics[key], spec)
-    return replace(summary, statistics=statistics)
+    return replace(stats, statistics=statistics)
 
 
 def text_keys(spec: Spec) -> list[str]:

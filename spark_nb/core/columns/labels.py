@@ -34,7 +34,7 @@ def unfit_label(name: str) -> tuple[str, str]:
 
 
 def read_labels(column: pa.Array, name: str) -> tuple[list[str], Ints]:
-    """The distinct labels as text, and each row's place among them: -1 for a null or NaN."""
+    """The distinct labels as text, and each row's index among them: -1 for a null or NaN."""
     if pa.types.is_floating(column.type):
         values = column.to_numpy(zero_copy_only=False)
         unfit = np.isfinite(values) & ((values != np.floor(values)) | (np.abs(values) > LARGEST_DOUBLE))
@@ -89,7 +89,7 @@ class Classes:
         self.type_name = type_name
         self.texts = tuple(sorted(texts, key=self._value))
         self.values: list[Any] = [self._value(text) for text in self.texts]
-        self._places = {value: index for index, value in enumerate(self.values)}
+        self._index_by_value = {value: index for index, value in enumerate(self.values)}
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -98,7 +98,7 @@ class Classes:
         return pa.array(self.values, LABEL_TYPES[self.type_name])
 
     def as_doubles(self) -> Floats:
-        """What Spark's evaluators compare: the labels if doubles hold them exactly, or else their places."""
+        """What Spark's evaluators compare: the labels if doubles hold them exactly, or else their indices."""
         numeric = self.type_name not in ("string", "boolean")
         exact = numeric and all(float(value) == value for value in self.values)
         return np.array(self.values if exact else range(len(self)), np.float64)
@@ -106,7 +106,7 @@ class Classes:
     def index_of(self, label: object, option: str) -> int:
         """The class that a user names."""
         try:
-            return self._places[self._value(str(label))]
+            return self._index_by_value[self._value(str(label))]
         except (KeyError, ValueError):
             if (index := int(self.indices_of([str(label)])[0])) >= 0:
                 return index

@@ -1,1 +1,1 @@
-"""Metrics and drift, from summaries that add up."""
+"""Metrics and drift, from sums that add up across partitions."""

@@ -11,6 +11,7 @@ from spark_nb.core.stats.moments import ratio
 
 _LEAST_PROBABILITY = 1e-15  # as in MLlib, so that one confident mistake cannot make the log loss infinite
 LOWER_IS_BETTER = ("log_loss", "brier", "ece")
+RANKING = ("roc_auc", "average_precision")
 
 
 class ClassTotals(NamedTuple):

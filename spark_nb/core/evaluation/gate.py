@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from spark_nb.core.evaluation.formulas import LOWER_IS_BETTER
+from spark_nb.core.evaluation.formulas import LOWER_IS_BETTER, RANKING
 from spark_nb.core.evaluation.sums import TOP_K
 from spark_nb.core.model.metadata import warn
 from spark_nb.core.settings import flag
@@ -14,12 +14,11 @@ from spark_nb.core.text.canonical import canonicalize
 from spark_nb.errors import InputError, nearest
 
 MIN, MAX, MAX_REGRESSION = "min", "max", "max_regression"
-_RANKING = ("roc_auc", "average_precision")
 _PER_CLASS = ("precision", "recall", "f1", "rows")
 _FAULTS = ("rows_without_label", "rows_with_unknown_label", "rows_below_min_confidence")
 _UNBOUNDED = ("log_loss", "brier", "rows", "rows_read", "rows_evaluated", *_FAULTS)
 _SHARES = ("accuracy", "macro_f1", "ece", "coverage", "covered_accuracy", "baseline_accuracy", "positive_share")
-_METRICS = (*_SHARES, *_RANKING, *_PER_CLASS[:-1], *(f"top_{k}_accuracy" for k in TOP_K), *_UNBOUNDED)
+_METRICS = (*_SHARES, *RANKING, *_PER_CLASS[:-1], *(f"top_{k}_accuracy" for k in TOP_K), *_UNBOUNDED)
 _ROUNDING = 1e-12
 
 
@@ -47,7 +46,7 @@ class Limit(NamedTuple):
             raise InputError(f"{option} names no figure of evaluate; {nearest(metric, _METRICS)}")
         if metric in _PER_CLASS and not label:
             raise InputError(f"{option} needs a class; write it like {metric}:fraud={number}")
-        if colon and metric not in (*_PER_CLASS, *_RANKING):
+        if colon and metric not in (*_PER_CLASS, *RANKING):
             raise InputError(f"{option} names a class, but {metric} is a figure of all classes; leave the class out")
         try:
             value = float(number)
@@ -96,7 +95,7 @@ class Limit(NamedTuple):
             return f"no validation row has that class; {nearest(str(self.label), known)}"
         if self.metric.startswith("top_"):
             return "it needs more classes than that"
-        ranked = self.metric in (*_RANKING, "positive_share")
+        ranked = self.metric in (*RANKING, "positive_share")
         return "it needs two classes, and validation rows of both" if ranked else "it needs --min-confidence"
 
 
@@ -106,7 +105,7 @@ def parse_limits(**by_kind: Mapping[str, Any] | None) -> list[Limit]:
 
 def ranked_class(limits: Sequence[Limit], positive: Any = None) -> Any:
     """The positive class: the one that is given, or that a limit such as average_precision:fraud names."""
-    named = {limit.label for limit in limits if limit.metric in _RANKING and limit.label}
+    named = {limit.label for limit in limits if limit.metric in RANKING and limit.label}
     if len(named | ({str(positive)} if positive is not None else set())) > 1:
         raise InputError("the gate's ranking figures are for one positive class; name the same class everywhere")
     return next(iter(named), positive)

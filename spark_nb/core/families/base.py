@@ -21,7 +21,7 @@ class Context(NamedTuple):
 
 
 class SparseRows(NamedTuple):
-    """Rows × features, sparse: row i holds the entries from rows[i] up to rows[i + 1]."""
+    """Rows × features, sparse: row i holds the entries from indptr[i] up to indptr[i + 1]."""
 
     values: Floats
     features: Ints

@@ -44,6 +44,7 @@ def calibration_line(facts: dict[str, Any]) -> dict[str, str]:
     age = f"{counted(days, 'day')} ago" if days else "today"
     since = f"; {counted(updates, 'update')} since" if updates else ""
     what = f"{counted(fit['weights'], 'weight')} fitted" if fit["weights"] else "fitted"
-    what = what if fit["applied"] else "not applied, as it was no better than the plain model"
+    if not fit["applied"]:  # an update or a merge may also have dropped it
+        what = "not applied; last tried" if updates else "not applied, as it was no better than the plain model"
     line = f"{what} on {counted(fit['held_out_rows'], 'held-out row')}, {age}{since}"
     return {"calibration": f"{line}. {fit['note']}" if fit["note"] else line}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_nb.core.arrays import Floats
-from spark_nb.core.evaluation.formulas import LOWER_IS_BETTER, compute_metric, log_losses, posterior_of
+from spark_nb.core.evaluation.formulas import LOWER_IS_BETTER, RANKING, compute_metric, log_losses, posterior_of
 from spark_nb.core.inspection.wording import counted
 from spark_nb.core.model.calibration import Calibration
 from spark_nb.core.model_selection.fitting import fit_temperature, fit_with_offsets
@@ -16,7 +16,6 @@ from spark_nb.core.settings import named
 from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError
 
-_RANKING_METRICS = ("roc_auc", "average_precision")
 _SCORES_FOR_A_QUICK_FIT = 1 << 17
 _CHANCE_GAIN = 0.5  # in log-likelihood: what fitting a temperature gains on average where none is needed
 _BLOCKS = 10  # of rows, over which the standard error of a metric is taken
@@ -39,7 +38,7 @@ class Candidate(NamedTuple):
 class Judge:
     def __init__(self, folds: Folds, metric: str, positive: int = 1) -> None:
         self.classes, self.metric, self._positive, self._rows = folds.classes.texts, metric, positive, folds.row_count
-        if metric in _RANKING_METRICS and len(self.classes) != 2:
+        if metric in RANKING and len(self.classes) != 2:
             raise InputError(
                 f"{named('tune_metric')} {metric} needs two classes, and the rows have {len(self.classes)}; "
                 "use log_loss or macro_f1"

@@ -185,12 +185,12 @@ def _without(
     texts, kinds = sample.classes.texts, {group.key: group.kind for group in spec.groups}
     its_fold, its_class = np.divmod(np.array(by_fold[CLASSES].classes, int), len(texts))
     present = np.unique(its_class[(its_fold != fold) & (by_fold[CLASSES].class_weights > 0)])
-    places = np.full(len(texts), -1)
-    places[present] = np.arange(len(present))
+    renumbered = np.full(len(texts), -1)
+    renumbered[present] = np.arange(len(present))
     statistics, remainders = {}, {}
     for key, part in by_fold.items():
         its_fold, its_class = np.divmod(np.array(part.classes, int), len(texts))
-        indices = np.where(its_fold == fold, -1, places[its_class])
+        indices = np.where(its_fold == fold, -1, renumbered[its_class])
         statistics[key] = rest = part.regrouped([texts[k] for k in present], indices)
         if key in needed:
             keep = np.diff(rest.matrix.indptr) > 0

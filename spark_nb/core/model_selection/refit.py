@@ -8,6 +8,7 @@ from spark_nb.core.aggregation.sufficient_stats import CLASSES
 from spark_nb.core.evaluation.thresholds import fit_threshold_to_scores
 from spark_nb.core.ids import now
 from spark_nb.core.model.calibration import Calibration
+from spark_nb.core.model.carry_over import DECISIONS
 from spark_nb.core.model.decision import positive_class
 from spark_nb.core.model.staleness import class_rows, what_holds
 from spark_nb.core.model.state import ModelState
@@ -33,7 +34,7 @@ def refit(state: ModelState, sample: TuningSample, counted: bool) -> ModelState 
     shares, sizes = rows / rows.sum(), np.bincount(sample.truth, sample.copies, len(rows))
     if shares[sizes > 0].sum() < _LEAST_COVER or (shares[sizes > 0] ** 2 / sizes[sizes > 0]).sum() * _LEAST_ROWS > 1:
         return None
-    plain = spec.replace(priors=None, thresholds=None, min_confidence=None, target_precision=None)
+    plain = spec.replace(**dict.fromkeys(DECISIONS))
     most = min(HELD_OUT_ROWS, most_held_out_rows(spec, len(rows)))
     folds = Folds(make_folds(sample, plain, stats, most) if counted else [fresh_fold(sample, stats, most)], shares)
     judge = Judge(folds, old.metric, positive_class(spec, stats.classes))

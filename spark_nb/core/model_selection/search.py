@@ -7,6 +7,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from spark_nb.core.aggregation.sufficient_stats import SufficientStats
+from spark_nb.core.model.carry_over import DECISIONS
 from spark_nb.core.model.decision import positive_class
 from spark_nb.core.model_selection.comparison import Candidate, Judge
 from spark_nb.core.model_selection.fitting import fit_weights
@@ -47,7 +48,7 @@ def tune(
 ) -> Outcome:
     """Without `spec.tune` it only calibrates. With `whole`, what to count is settled, and `spec` says it."""
     positive = positive_class(spec, sample.classes)
-    spec = spec.replace(priors=None, thresholds=None, min_confidence=None, target_precision=None)
+    spec = spec.replace(**dict.fromkeys(DECISIONS))
     free = {name for name in (*GRID, *COUNTED) if spec.tune and name not in given}
     tables = weighted_tables(spec, given)
     if whole:

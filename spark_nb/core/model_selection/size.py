@@ -1,4 +1,4 @@
-"""Foretells the size of a text model's table from a small part of the sample, before the rows are counted."""
+"""Estimates the size of a text model's table from a small part of the sample, before the rows are counted."""
 
 from collections.abc import Collection
 

@@ -1,4 +1,4 @@
-"""Draws rows from a model on the executors. Each stretch has its own seed, so no partitioning changes them."""
+"""Draws rows from a model on the executors. Each chunk has its own seed, so no partitioning changes them."""
 
 from collections.abc import Iterable, Iterator
 
