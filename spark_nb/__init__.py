@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from spark_nb.ml import NaiveBayes, NaiveBayesModel, learn_into
     from spark_nb.spark.lifecycle.model_store import ModelStore
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "LocalModel",
