@@ -11,7 +11,7 @@ from spark_nb.errors import InputError
 from spark_nb.store import format
 from spark_nb.store.filesystem import LocalFiles
 from spark_nb.store.format import MANIFEST
-from spark_nb.store.promotion import predecessors
+from spark_nb.store.history import predecessors
 from spark_nb.store.versions import HELD, PRUNING, WRITING, Store
 
 REMOTE_GRACE_HOURS = 6.0

@@ -11,11 +11,13 @@ from itertools import count
 import pyarrow.parquet as pq
 import pytest
 
+from spark_nb.app.io import output_commit
 from spark_nb.core.ids import new_id
 from spark_nb.spark.hadoop_fs import HadoopFiles, resolve
-from spark_nb.store import lock, output_commit
+from spark_nb.store import lock
 from spark_nb.store.versions import ConcurrentWriteError, Store
 from tests.helpers import TICKET_FLAGS, TICKET_SETTINGS, TICKETS, assert_same_stats, learn, random_table
+from tests.store.test_publishing import replace_folder
 
 
 @pytest.fixture(params=["s3", "hdfs"])
@@ -160,7 +162,7 @@ def test_the_next_run_repairs_a_publication_that_died(spark, root):
     files, target = resolve(spark, f"{root}/out")
 
     def publish(through, name):
-        with output_commit.replace_folder(through, target) as aside:
+        with replace_folder(through, target) as aside:
             for part in "ab":
                 files.write(f"{aside}/{part}-{name}", b"")
 

@@ -2,13 +2,14 @@
 
 import errno
 import os
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 import pytest
 
 import spark_nb
-from spark_nb.store import output_commit
+from spark_nb.app.io import output_commit
 from spark_nb.store.filesystem import LocalFiles
 from spark_nb.store.versions import ConcurrentWriteError, Store
 from tests.helpers import killed_at, learn, random_table
@@ -44,12 +45,19 @@ class OnePrefix(ObjectStore):
         super().write(path, data)
 
 
+@contextmanager
+def replace_folder(files, target):
+    with output_commit.claim(files, target) as replacement:
+        yield replacement.folder
+        replacement.publish()
+
+
 def result(name):
     return {"_SUCCESS", *(f"part-{number}-{name}" for number in range(3))}
 
 
 def write(files, target, name):
-    with output_commit.replace_folder(files, str(target)) as aside:
+    with replace_folder(files, str(target)) as aside:
         Path(aside).mkdir()
         for file in result(name):
             Path(aside, file).touch()
@@ -99,7 +107,7 @@ def test_the_old_model_or_the_new_survives_whole(tmp_path):
 @pytest.mark.parametrize("files", [LocalFiles(), ObjectStore()], ids=["local", "object store"])
 def test_of_two_runs_at_once_the_earlier_stops(tmp_path, files):
     def earlier():
-        with output_commit.replace_folder(files, str(tmp_path / "out")) as aside:
+        with replace_folder(files, str(tmp_path / "out")) as aside:
             files.write(f"{aside}/part-0-earlier", b"")
             write(files, tmp_path / "out", "later")
             files.write(f"{aside}/part-1-earlier", b"")
@@ -111,6 +119,6 @@ def test_of_two_runs_at_once_the_earlier_stops(tmp_path, files):
 
 
 def test_a_failed_first_write_leaves_nothing(tmp_path):
-    with pytest.raises(ZeroDivisionError), output_commit.replace_folder(LocalFiles(), str(tmp_path / "a" / "b" / "c")):
+    with pytest.raises(ZeroDivisionError), replace_folder(LocalFiles(), str(tmp_path / "a" / "b" / "c")):
         raise ZeroDivisionError
     assert not os.listdir(tmp_path)

@@ -11,7 +11,7 @@ import pytest
 import spark_nb
 from spark_nb.core.ids import new_id
 from spark_nb.store.filesystem import LocalFiles
-from spark_nb.store.promotion import promote, roll_back
+from spark_nb.store.history import promote, roll_back
 from spark_nb.store.retention import Retention, prune
 from spark_nb.store.versions import ConcurrentWriteError, Store
 from tests.helpers import assert_same_scores, fit, killed_at, learn, random_table

@@ -5,7 +5,7 @@ from typing import Any
 from spark_nb.app.arguments import Parser
 from spark_nb.app.commands import options, rollback
 from spark_nb.app.run import Run
-from spark_nb.store.promotion import promote
+from spark_nb.store.history import promote
 
 show = rollback.show
 

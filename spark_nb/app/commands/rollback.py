@@ -7,7 +7,7 @@ from spark_nb.app import console
 from spark_nb.app.arguments import Parser
 from spark_nb.app.commands import options
 from spark_nb.app.run import Run
-from spark_nb.store.promotion import roll_back
+from spark_nb.store.history import roll_back
 
 
 def configure(parser: Parser) -> None:

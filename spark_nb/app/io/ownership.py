@@ -11,7 +11,7 @@ from typing import NamedTuple, TextIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from spark_nb.app.io.formats import CODECS, format_of
+from spark_nb.app.io.formats import codec_of, format_of
 from spark_nb.app.io.paths import Location
 from spark_nb.errors import InputError
 
@@ -64,7 +64,7 @@ class DataFile(NamedTuple):
             if not magic:
                 return cls(location.path, kind, None)
             if kind in ("csv", "tsv", "json"):
-                stream = pa.input_stream(file, compression=CODECS.get(location.path.rpartition(".")[2]))
+                stream = pa.input_stream(file, compression=codec_of(location.path))
                 return cls(location.path, *_text_columns(kind, io.TextIOWrapper(stream, "utf-8", "replace", "")))
             if magic.startswith(b"ORC"):  # Hive's files have no extension
                 from pyarrow import orc

@@ -9,9 +9,9 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
 
+from spark_nb.app.io.output_commit import parents
 from spark_nb.errors import InputError
 from spark_nb.store.filesystem import Files, local_path, scheme_of
-from spark_nb.store.output_commit import parents
 
 TABLE = "table:"
 _SAME_STORAGE = {"s3a": "s3", "s3n": "s3", "abfss": "abfs", "wasbs": "wasb"}
@@ -27,7 +27,7 @@ class Location(NamedTuple):
 
     def names(self) -> list[str]:
         """What is in the folder, less what Spark's readers pass over."""
-        return [name for name in self.files.names(self.path) if name[0] != "." and (name[0] != "_" or "=" in name)]
+        return [name for name in self.files.names(self.path) if not is_hidden(name)]
 
     def first_file(self) -> str:
         """The path itself, or some data file below it. Empty if there is none."""
@@ -46,6 +46,11 @@ class Location(NamedTuple):
                 if any(re.match(r"[v\d].*\.metadata\.json", name) for name in self.files.names(f"{folder}/metadata")):
                     return "iceberg", folder
         return None
+
+
+def is_hidden(name: str) -> bool:
+    """Whether Spark's readers pass over a file or folder of this name."""
+    return name[0] == "." or (name[0] == "_" and "=" not in name)
 
 
 def real_paths(uris: Iterable[str]) -> Iterator[str]:

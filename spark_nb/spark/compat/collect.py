@@ -19,7 +19,7 @@ def result_budget(rdd: Any) -> int:
 
 
 def collect_in_rounds(rdd: Any, about_bytes: int) -> list[Any]:
-    """As `collect`. Past the budget, each job returns the next stretch of the items' pickled bytes."""
+    """As `collect`. Past the budget, each job returns the next range of the items' pickled bytes."""
     if about_bytes <= (budget := result_budget(rdd)):
         return rdd.collect()
     pickled = rdd.map(pickle.dumps).map(lambda data: ((crc32(data), len(data)), data)).persist(StorageLevel.DISK_ONLY)

@@ -16,8 +16,7 @@ from spark_nb.spark.errors import input_errors
 from spark_nb.spark.hadoop_fs import resolve
 from spark_nb.spark.lifecycle.leakage import HeldOutRows
 from spark_nb.spark.lifecycle.validation import validate
-from spark_nb.store import promotion
-from spark_nb.store.history import describe_history
+from spark_nb.store.history import describe_history, promote, roll_back
 from spark_nb.store.publisher import Publisher
 from spark_nb.store.retention import Retention, prune
 from spark_nb.store.versions import Store
@@ -80,11 +79,11 @@ class ModelStore:
 
     def promote(self, version: str) -> dict[str, Any]:
         """Make a staged version the current one."""
-        return promotion.promote(self._store, version)
+        return promote(self._store, version)
 
     def rollback(self, version: str | None = None) -> dict[str, Any]:
         """Make this version current, or else the one before the current one."""
-        return promotion.roll_back(self._store, version)
+        return roll_back(self._store, version)
 
     def prune(
         self,

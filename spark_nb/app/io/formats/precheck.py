@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from spark_nb.app.io.formats import format_of, is_learned_from, open_bytes
 from spark_nb.app.io.formats.csv.options import CsvOptions
 from spark_nb.app.io.formats.csv.parser import CsvFile
-from spark_nb.app.io.paths import Location
+from spark_nb.app.io.paths import Location, is_hidden
 from spark_nb.app.run import Run
 from spark_nb.core.columns.schema import DERIVED, MENTIONED, locate_paths
 from spark_nb.errors import InputError
@@ -56,16 +56,12 @@ def _files(location: Location) -> Iterator[str]:
     if location.is_glob:
         if not set("{[\\") & set(location.path) and "**" not in location.path:
             for path in glob.iglob(location.path):
-                yield from () if _is_hidden(os.path.basename(path)) else _files(location._replace(path=path))
+                yield from () if is_hidden(os.path.basename(path)) else _files(location._replace(path=path))
     elif os.path.isdir(location.path):
         for name in sorted(os.listdir(location.path)):
-            yield from () if _is_hidden(name) else _files(location._replace(path=f"{location.path}/{name}"))
+            yield from () if is_hidden(name) else _files(location._replace(path=f"{location.path}/{name}"))
     elif os.path.isfile(location.path) and os.path.getsize(location.path):
         yield location.path
-
-
-def _is_hidden(name: str) -> bool:
-    return name[0] == "." or (name[0] == "_" and "=" not in name)
 
 
 def _fields_of(run: Run, name: str, file: str, roles: Mapping[str, str], keys: set[str]) -> Fields | None:
@@ -115,8 +111,8 @@ def _merge(fields: Fields, more: Mapping[str, Any]) -> None:
 def _absence(fields: Fields, paths: list[str], within: str = "the input") -> InputError | None:
     names = list({name.casefold(): name for name in fields}.values())  # files may differ in letter case
     try:
-        places = locate_paths(paths, names, within)
+        located = locate_paths(paths, names, within)
     except InputError as error:
         return error
-    inner = ((names[index], rest) for index, rest in places if rest and fields[names[index]])
+    inner = ((names[index], rest) for index, rest in located if rest and fields[names[index]])
     return next(filter(None, (_absence(fields[name], [rest], f"the struct {name!r}") for name, rest in inner)), None)

@@ -1,4 +1,4 @@
-"""Rows as plain files, and how to count them there again."""
+"""The options and conversions with which rows are written as plain files."""
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame, DataFrameReader, Observation, SparkSession
 from pyspark.sql import functions as F
 
+from spark_nb.app.io import output_commit
 from spark_nb.app.io.formats import format_of
 from spark_nb.app.io.formats.write import OPTIONS, prepare_for_format, spark_format
 from spark_nb.app.io.ownership import DataFile, OutputKind, check_replaceable, foreign_output
@@ -17,7 +18,6 @@ from spark_nb.core.stats import Tally
 from spark_nb.errors import InputError
 from spark_nb.spark.hadoop_fs import literal
 from spark_nb.spark.scoring.tallies import totals
-from spark_nb.store import output_commit
 
 
 @dataclass

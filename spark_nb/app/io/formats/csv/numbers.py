@@ -15,8 +15,8 @@ _MAY_MEAN_MISSING = re.compile(r"#.*|(?!(?:yes|no|[yntf]|[$€£%])$)\D+", re.IG
 _BOOLEANS = (r"(?i)^true$", "1"), (r"(?i)^false$", "0")
 
 
-def read_numbers(texts: pa.Array, dialect: CsvOptions, column: str, place: Callable[[int], str]) -> pa.Array:
-    """`place` names the line of a row."""
+def read_numbers(texts: pa.Array, dialect: CsvOptions, column: str, line_of: Callable[[int], str]) -> pa.Array:
+    """`line_of` names the line of a row."""
     if (numbers := _parse(texts, dialect.decimal, dialect.thousands)) is not None:
         return numbers
     low, high = 0, len(texts)
@@ -25,7 +25,7 @@ def read_numbers(texts: pa.Array, dialect: CsvOptions, column: str, place: Calla
         sound = _parse(texts[low:middle], dialect.decimal, dialect.thousands) is not None
         low, high = (middle, high) if sound else (low, middle)
     text = texts[low].as_py()
-    raise InputError(f"{place(low)} has {text[:40]!r} in the numeric column {column!r}; {_advise(text, texts)}")
+    raise InputError(f"{line_of(low)} has {text[:40]!r} in the numeric column {column!r}; {_advise(text, texts)}")
 
 
 def _parse(texts: pa.Array, decimal: str, thousands: str) -> pa.Array | None:

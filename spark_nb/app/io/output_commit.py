@@ -74,14 +74,6 @@ def claim(files: Files, target: str) -> Iterator[Replacement]:
                         files.delete_if_empty(folder)
 
 
-@contextmanager
-def replace_folder(files: Files, target: str) -> Iterator[str]:
-    """Gives a path to write a flat folder to, and publishes it unless the context raises."""
-    with claim(files, target) as replacement:
-        yield replacement.folder
-        replacement.publish()
-
-
 def repair(files: Files, target: str, spare: str = "") -> None:
     """Finish or remove the work of earlier runs. One that is still alive then fails, and publishes nothing."""
     for run in _runs(files, target):
