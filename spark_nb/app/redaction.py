@@ -28,7 +28,7 @@ class Secrets:
                     self._values.add(text)
 
     def hide(self, text: str) -> str:
-        text = _PASSWORD_IN_URI.sub(f"{_HIDDEN}@", text)
+        text = hide_uri_passwords(text)
         for value in self.values:
             text = text.replace(value, _HIDDEN)
         return text
@@ -38,6 +38,10 @@ class Secrets:
         """Those worth hiding, the longest first, as one may hold another."""
         worth = (value for value in self._values if len(value) >= _SHORTEST and value.lower() not in ("true", "false"))
         return sorted(worth, key=len, reverse=True)
+
+
+def hide_uri_passwords(text: str) -> str:
+    return _PASSWORD_IN_URI.sub(f"{_HIDDEN}@", text)
 
 
 def check_uri(uri: str, option: str) -> None:

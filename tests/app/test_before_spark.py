@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,7 +14,7 @@ from pyarrow import orc
 from spark_nb.app import arguments, session
 from spark_nb.app.commands import COMMANDS
 from spark_nb.app.io.paths import overlap
-from spark_nb.app.redaction import Secrets
+from spark_nb.app.redaction import Secrets, hide_uri_passwords
 from spark_nb.core.spec import Spec
 from spark_nb.store.filesystem import LocalFiles
 from spark_nb.store.versions import Store
@@ -105,6 +106,31 @@ def test_faults_are_found_before_spark_starts(nb, model, tmp_path, line, message
 )
 def test_overlap(written, read, expected):
     assert overlap(written, read) == expected
+
+
+def store_trained_on(tmp_path, location):
+    state = learn({"t": ["a"], "label": ["x"]}, text=["t"], batches=["1"])
+    source = {"location": str(location), "where": None, "contents": "", "batch_col": "day", "batches": ["1"]}
+    store = Store(LocalFiles(), str(tmp_path / "m"))
+    store.add(replace(state, metadata=state.metadata.noting({"1": 1}, "day", [source])), "train")
+    return store.root
+
+
+def test_batches_are_not_named_by_another_column(nb, tmp_path):
+    update = ["update", "--input", TICKETS, "--model", store_trained_on(tmp_path, TICKETS)]
+    assert "pass --batch-col day" in nb.refused(*update, "--batch-col", "id")
+
+
+@pytest.mark.parametrize("trained_on", ["rows/day=1", "rows", "rows/day=*"])
+def test_a_sample_spares_the_training_rows(nb, tmp_path, trained_on):
+    sample = ["sample", "--rows", 1, "--model", store_trained_on(tmp_path, tmp_path / trained_on), "--overwrite"]
+    assert "was trained on" in nb.refused(*sample, "--output", tmp_path / "rows" / "day=1")
+
+
+def test_only_the_password_of_a_uri_is_hidden():
+    assert hide_uri_passwords("s3a://key:hunter2@bucket/t") == "s3a://***@bucket/t"
+    for uri in ("abfss://box@account/t", "hdfs://host:8020/a@b", "/data/a:b@c"):
+        assert hide_uri_passwords(uri) == uri
 
 
 def test_a_missing_pyspark_gets_one_line(tmp_path):

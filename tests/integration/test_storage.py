@@ -36,7 +36,7 @@ def test_the_commands(nb, spark, root, spark_settings):
     for days in ("30", "28..2026-01-30"):
         nb.ok("score", *shared, "--output", f"{root}/scores", "--partition", f"day=2026-01-{days}")
     assert "not from an earlier" in nb.refused(
-        "sample", *shared[2:], "--rows", "1", "--output", f"{root}/rows/day=2026-01-29", "--overwrite"
+        "sample", *shared[2:], "--rows", "1", "--output", f"{root}/scores/day=2026-01-29", "--overwrite"
     )
     found = spark.read.parquet(f"{root}/scores").selectExpr("count(*)", "count(DISTINCT id)", "max(model_id)")
     assert found.collect() == [(1000, 1000, version.entry.model_id)]

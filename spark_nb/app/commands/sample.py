@@ -7,9 +7,10 @@ from spark_nb.app import console
 from spark_nb.app.arguments import Parser, count, positive
 from spark_nb.app.commands import options
 from spark_nb.app.io.ownership import sample_of
-from spark_nb.app.io.paths import TABLE
+from spark_nb.app.io.paths import TABLE, overlap
 from spark_nb.app.run import Run
 from spark_nb.core.inspection.generate import RowGenerator
+from spark_nb.core.model.state import ModelState
 from spark_nb.errors import InputError
 
 
@@ -28,8 +29,7 @@ def execute(run: Run) -> dict[str, Any]:
     generator = RowGenerator(state, None if label is None else state.pruned_stats.classes.index_of(label, "--class"))
     options.check_output(run, kind := sample_of(generator.draw(1, (0,)).schema.names))
     output = args.output.casefold() if args.output.startswith(TABLE) else run.locate(args.output).path
-    if any(source["location"] == output for source in state.metadata.sources):  # it may have just a sample's columns
-        raise InputError(f"--output {args.output} is what the model was trained on; write the sample elsewhere")
+    _check_not_trained_on(state, args.output, [output])
     spark = run.spark
     from spark_nb.app.io.partitions import PartitionSpec
     from spark_nb.app.io.sinks import open_sink
@@ -37,9 +37,16 @@ def execute(run: Run) -> dict[str, Any]:
     from spark_nb.spark.scoring.generate import generate_rows
 
     sink, column = open_sink(run, kind, PartitionSpec()), scratch_column()
+    _check_not_trained_on(state, args.output, sink.paths)  # a table is recorded by its folder
     with run.step("Drawing"):
         sink.publish(Scored(generate_rows(spark, generator, args.rows, args.seed, column), column, lambda _: [0]))
     return {"model_id": state.model_id, "rows_written": args.rows}
+
+
+def _check_not_trained_on(state: ModelState, output: str, paths: list[str]) -> None:
+    """Training rows may have just a sample's columns, and would then pass for an earlier sample."""
+    if any(overlap(path, source["location"]) for path in paths for source in state.metadata.sources):
+        raise InputError(f"--output {output} overlaps what the model was trained on; write the sample elsewhere")
 
 
 def show(facts: dict[str, Any], args: Namespace) -> None:

@@ -137,4 +137,7 @@ def _check_named(manifest: Manifest, column: str | None) -> None:
             f"train it with --batch-col {column}, or name this batch with --batch-id"
         )
     if manifest.batch_col and manifest.batch_col.casefold() != column.casefold():
-        warn(f"the model's batches are values of {manifest.batch_col!r}, so rows named by {column!r} may count twice")
+        raise InputError(
+            f"the model's batches are values of {manifest.batch_col!r}, so by {column!r} its rows could count twice; "
+            f"pass --batch-col {manifest.batch_col}, name this batch with --batch-id, or train it again"
+        )

@@ -7,6 +7,7 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from spark_nb.app.io import sources
+from spark_nb.app.redaction import hide_uri_passwords
 from spark_nb.app.run import Run
 from spark_nb.core.model.batches import list_some
 from spark_nb.core.model.metadata import TrainingMetadata, warn
@@ -28,7 +29,8 @@ class LabelledInput:
         """A table is known by its folder, so that its name and its path are one source."""
         source = self._source
         version = {key: self.facts[key] for key in ("version", "snapshot_id") if key in self.facts}
-        return Origin.of(source.path or self._name.casefold(), self._where, source.list_files(source.frame), version)
+        location = hide_uri_passwords(source.path) or self._name.casefold()  # a catalog's URI may hold a credential
+        return Origin.of(location, self._where, source.list_files(source.frame), version)
 
     def find_batches(self, column: str, spec: Spec) -> BatchColumn:
         """A batch with no labelled row is not recorded, so that it can be learned once its labels arrive."""

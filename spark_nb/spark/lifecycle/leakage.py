@@ -1,6 +1,7 @@
 """Finds validation rows that a model has trained on, as far as its record of batches and inputs can tell."""
 
 import hashlib
+import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -16,6 +17,9 @@ from spark_nb.errors import InputError
 from spark_nb.spark.lifecycle.batch_column import BatchColumn
 from spark_nb.spark.schema import resolve
 
+_TAKES_A_KEY = re.compile(r"aes_(?:de|en)crypt", re.IGNORECASE)
+_DIGEST = "sha256:"  # starts what is stored in place of a filter that holds a key
+
 
 class Origin(NamedTuple):
     """Where rows came from."""
@@ -30,9 +34,16 @@ class Origin(NamedTuple):
         contents = hashlib.sha256(repr(version or sorted(files)).encode()).hexdigest()[:16]
         return cls(location, where.strip() if where else None, contents, frozenset(files))
 
+    @property
+    def stored_filter(self) -> str | None:
+        """Whoever scores with a model can read its manifest, so no encryption key may get into it."""
+        if self.where and _TAKES_A_KEY.search(self.where):
+            return _DIGEST + hashlib.sha256(self.where.encode()).hexdigest()
+        return self.where
+
     def to_record(self, batches: Sequence[str], column: str | None) -> dict[str, Any]:
         """As `TrainingMetadata.sources` holds it."""
-        known = {"location": self.location, "where": self.where, "contents": self.contents}
+        known = {"location": self.location, "where": self.stored_filter, "contents": self.contents}
         return known | {"batch_col": column, "batches": list(batches)}
 
 
@@ -54,7 +65,7 @@ class HeldOutRows(NamedTuple):
             shared = {ours for ours, theirs in held.items() if theirs in record["batches"]}
             if column and record["batch_col"] == metadata.batch_col and not shared:
                 continue
-            if record["where"] == self.origin.where:
+            if record["where"] == self.origin.stored_filter:
                 return f"it has rows of batch {list_some(sorted(shared))}" if shared else "it is the same input"
             unchanged = record["contents"] in (self.origin.contents, now_reading and now_reading.contents)
             if (shared or unchanged) and self._overlaps(record["where"], column, shared):
@@ -85,6 +96,8 @@ class HeldOutRows(NamedTuple):
         assert self.unfiltered
         if where is None:
             return True
+        if where.startswith(_DIGEST):
+            return False
         rows, tests = self.unfiltered(), [F.expr(text) for text in (where, self.origin.where) if text]
         if column and batches:
             tests.append(column.selects(rows, [batch for batch in column.batches if batch.id in batches]))

@@ -3,6 +3,7 @@
 import hashlib
 import posixpath
 from collections.abc import Collection, Iterator, Mapping
+from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import unquote
 
@@ -51,9 +52,9 @@ class StreamFiles:
     def find_doubt(self, held: Collection[str], metadata: TrainingMetadata) -> str | None:
         """Why a file that the model does not know might still hold rows that it does, in words."""
         path = unquote(min(self.ids))
-        for source in metadata.sources:
-            if f"{_bare(path)}/".startswith(f"{_bare(source['location'])}/"):
-                return f"the model was trained on {source['location']}"
+        for location in dict.fromkeys(source["location"] for source in metadata.sources):
+            if any(covers(location, unquote(file)) for file in self.ids):
+                return f"the model was trained on {location}"
         if set(held) <= set(self.ids.values()):
             return None
         witnesses = [metadata.streamed[end] for end in ("first", "last") if metadata.streamed]
@@ -89,5 +90,8 @@ def _table_roots(path: str) -> Iterator[str]:
         yield posixpath.dirname(folder)
 
 
-def _bare(path: str) -> str:
-    return "/" + path.removeprefix("file:").lstrip("/")
+def covers(location: str, file: str) -> bool:
+    """Whether an input, which is a file, a folder or a glob, includes this file."""
+    patterns, names = (path.removeprefix("file:").strip("/").split("/") for path in (location, file))
+    pairs = zip(names, patterns, strict=False)
+    return len(patterns) <= len(names) and all(name == pattern or fnmatchcase(name, pattern) for name, pattern in pairs)
