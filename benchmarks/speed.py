@@ -82,11 +82,11 @@ def run_ours(spark: SparkSession, work: Work, mode: str) -> Times:
                 restart_workers(spark, tempfile.mkdtemp(dir=empty) if mode == "compiling" else "")
 
         where = "rand(0) < 0.1" if mode == "warm-up" else "true"
-        if work.flags:
-            return run_commands(work, where, prepare)
         frame = spark.read.parquet(work.path()).where(where)
         if mode == "running":  # scoring has just restarted them, and training also uses workers of another kind
             NaiveBayes(**work.ours).fit(frame.limit(2000).repartition(2))
+        if work.flags:
+            return run_commands(work, where, prepare)
         return run_estimator(partial(NaiveBayes, **work.ours), frame, False, prepare)
 
 

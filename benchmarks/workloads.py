@@ -110,7 +110,8 @@ WORK = {
     "1000": Work("1,000 classes", partial(data.zipf_classes, 1000, 100_000), TEXT, {}),
     "5000": Work("5,000 classes", partial(data.zipf_classes, 5000, 40_000), TEXT, {}),
     "mixed": Work(
-        "Text, 5 categories and 5 numbers", data.mixed, {}, {"HashingTF, OneHotEncoder": mixed},
+        "Text, 5 categories and 5 numbers", data.mixed,
+        TEXT | {"categoricalCols": COLUMNS[:5], "gaussianCols": COLUMNS[5:]}, {"HashingTF, OneHotEncoder": mixed},
         ("--text", "text", "--categorical", *COLUMNS[:5], "--gaussian", *COLUMNS[5:]),
     ),
     "categories": Work(
