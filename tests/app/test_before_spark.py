@@ -85,6 +85,7 @@ def test_a_bad_config_is_refused(nb, tmp_path, toml, message):
         ("score --input {data} --model {model} --output {model}/.. --overwrite", "overlaps"),
         ("score --input {data} --model {model} --output {link} --overwrite", "overlaps"),
         ("score --input {data} --model {model} --output {full}", "pass --overwrite"),
+        ("classify --examples {data} --input {data} --output {new} --target-precision a=0.9", "unknown argument"),
         ("rollback --model {model}", "is the model's first"),
     ],
 )

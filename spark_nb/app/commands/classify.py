@@ -24,7 +24,8 @@ def configure(parser: Parser) -> None:
     parser.option("examples_where", "a SQL filter on those rows", metavar="SQL")
     options.add_input(parser)
     options.add_scores(parser)
-    parser.settings(name for name in SETTINGS if name not in settings_with(Role.TUNING))
+    fitted = (*settings_with(Role.TUNING), "target_precision")  # these need held-out rows, which only train draws
+    parser.settings(name for name in SETTINGS if name not in fitted)
 
 
 def execute(run: Run) -> dict[str, Any]:
