@@ -42,5 +42,6 @@ def idf(holding: Floats, documents: float) -> Floats:
 
 
 def _with_unit_length(terms: TermIds, values: Floats) -> TermIds:
+    values = np.asarray(values, np.float64)
     kernels.sparse.scale_to_unit_length(terms.indptr, values)
     return terms._replace(values=values)
