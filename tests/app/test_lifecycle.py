@@ -54,6 +54,20 @@ def test_a_day_is_counted_once(nb, tmp_path):
     assert "could count twice" in nb.refused("update", *day(0), *model, "--batch-col", "day")
 
 
+@pytest.mark.parametrize("grown", [False, True])
+def test_a_history_under_one_id_is_not_counted_again_by_day(nb, tmp_path, grown):
+    lake, model = tmp_path / "lake", ["--model", tmp_path / "m"]
+    lake.mkdir()
+    is_last = pc.equal(TABLE["day"].cast("string"), DAYS[2])
+    pq.write_table(TABLE.filter(pc.invert(is_last)) if grown else TABLE, lake / "old.parquet")
+    nb.ok("train", "--input", lake, "--where", f"day < '{DAYS[2]}'", *model, *TICKET_FLAGS, "--batch-id", "history")
+    if grown:
+        pq.write_table(TABLE.filter(is_last), lake / "new.parquet")
+    update = ["update", "--input", lake, *model, "--batch-col", "day"]
+    assert "as batch 'history'" in nb.refused(*update)
+    assert nb.ok(*update, "--where", f"day >= '{DAYS[2]}'")["rows_held"] == len(TABLE)
+
+
 def test_two_updates_at_once_both_count(tmp_path, monkeypatch):
     store_day(tmp_path / "m", 0)
     both_counted, add = threading.Barrier(2), Store.add

@@ -104,6 +104,7 @@ class _Update:
             frame = frame.where(column.selects(frame, fresh))
             rows = NewRows(frame, args.decay, len(fresh), column.age_among(frame, fresh) if in_turn else None)
             ids = list(sizes)
+            self._input.check_new(metadata, column, ids)
         else:
             ids = [] if metadata.holds(self.ids) else self.ids
         self.facts["batches_added"] = ids

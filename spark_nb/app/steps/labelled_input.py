@@ -54,16 +54,28 @@ class LabelledInput:
         column = self._run.args.batch_col
         return metadata.noting(rows, column, [self.origin.to_record(batches, column)])
 
+    @property
+    def _rows(self) -> HeldOutRows:
+        return HeldOutRows(
+            self.frame, self.origin, lambda: sources.read(self._run, self._name, None, self._roles).frame
+        )
+
+    def check_new(self, metadata: TrainingMetadata, column: BatchColumn, batches: Sequence[str]) -> None:
+        """Refuse batches whose rows the model holds under an id that is no value of the column."""
+        name = self._run.args.batch_col
+        if batches and (held := self._rows.find_held_under_another_id(metadata, column, name, batches)):
+            raise InputError(
+                f"the model holds some of these rows as batch {held!r}, so by {name!r} they would count twice; "
+                f"leave them out with --where, or train again with --batch-col {name}"
+            )
+
     def check_unseen(
         self, model: str, spec: Spec, metadata: TrainingMetadata, training: "LabelledInput | None" = None
     ) -> None:
         """Refuse rows that the model has trained on, as they would flatter it."""
         if self._run.args.held_out:
             return
-        rows = HeldOutRows(
-            self.frame, self.origin, lambda: sources.read(self._run, self._name, None, self._roles).frame
-        )
-        if leak := rows.find_leak(spec, metadata, training.origin if training else None):
+        if leak := self._rows.find_leak(spec, metadata, training.origin if training else None):
             raise InputError(
                 f"{self._option} {self._name} is not held out: {leak}, and {model} has counted those rows; "
                 "give rows that training leaves out, or pass --held-out if these really are"

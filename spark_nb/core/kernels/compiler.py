@@ -24,10 +24,10 @@ Bytes = Annotated[NDArray[Any], types.Array(types.uint8, 1, "C", readonly=True)]
 Ids = Annotated[NDArray[Any], types.Array(types.int32, 1, "C", readonly=True)]
 Offsets = Annotated[NDArray[Any], types.Array(types.int64, 1, "C", readonly=True)]
 Doubles = Annotated[NDArray[Any], types.Array(types.float64, 1, "C", readonly=True)]
-OutBytes = Annotated[NDArray[np.uint8], types.uint8[::1]]
-OutIds = Annotated[NDArray[np.int32], types.int32[::1]]
-OutOffsets = Annotated[NDArray[np.int64], types.int64[::1]]
-OutDoubles = Annotated[NDArray[np.float64], types.float64[::1]]
+OutBytes = Annotated[NDArray[Any], types.uint8[::1]]
+OutIds = Annotated[NDArray[Any], types.int32[::1]]
+OutOffsets = Annotated[NDArray[Any], types.int64[::1]]
+OutDoubles = Annotated[NDArray[Any], types.float64[::1]]
 unsigned = np.uint64  # an index of this type skips the test for a negative one, which counts from the end
 _SCALARS = {int: types.int64, bool: types.boolean}
 

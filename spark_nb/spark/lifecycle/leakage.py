@@ -1,4 +1,4 @@
-"""Finds validation rows that a model has trained on, as far as its record of batches and inputs can tell."""
+"""Finds rows that a model has already counted, as far as its record of batches and inputs can tell."""
 
 import hashlib
 import re
@@ -71,6 +71,23 @@ class HeldOutRows(NamedTuple):
             if (shared or unchanged) and self._overlaps(record["where"], column, shared):
                 what = f"the filter {record['where']!r}" if record["where"] else "the whole input"
                 return f"it has rows of batch {list_some(sorted(shared))}" if shared else f"it overlaps with {what}"
+        return None
+
+    def find_held_under_another_id(
+        self, metadata: TrainingMetadata, column: BatchColumn, name: str, new: Collection[str]
+    ) -> str | None:
+        """The id, such as `history`, under which the model holds rows of batches that are new by their own ids."""
+        values = set(match_held(column.batches, metadata.batches).values())
+        for record in metadata.sources:
+            others = [batch for batch in record["batches"] if batch not in values]
+            if record["batch_col"] or not others or not self._same_source(record, None):
+                continue
+            assert self.origin
+            by_column = re.search(rf"(?<!\w){re.escape(name)}(?!\w)", record["where"] or "", re.IGNORECASE)
+            if (by_column or record["contents"] == self.origin.contents) and self._overlaps(
+                record["where"], column, new
+            ):
+                return str(others[0])
         return None
 
     def _batch_column(self, spec: Spec, name: str | None) -> BatchColumn | None:
