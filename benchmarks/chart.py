@@ -9,7 +9,8 @@ from benchmarks.speed import RESULTS
 
 
 def main() -> None:
-    rows = [row for row in json.loads(RESULTS.read_text()).values() if row["peers"]]
+    results = json.loads(RESULTS.read_text())
+    rows = [row for name, row in results.items() if row["peers"] and name != "exact"]  # its peers are the slow ones
     figure = Figure(figsize=(8, 4.6), layout="constrained")
     axes = figure.subplots()
     for index, (offset, phase, colour) in enumerate([(-0.2, "train", "#2563b0"), (0.2, "score", "#d9701a")]):

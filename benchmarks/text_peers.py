@@ -42,7 +42,8 @@ def _write(table: pa.Table, path: Path, line: str) -> str:
 
 def fast_text(table: pa.Table, folder: Path) -> tuple[float, float]:
     path = _write(table, folder / "rows", "__label__{} {}\n")
-    training, model = timed(lambda: fasttext.train_supervised(path, epoch=1, thread=2, verbose=0))
+    # With two threads it stops with "Encountered NaN". These twelve share the same two cores.
+    training, model = timed(lambda: fasttext.train_supervised(path, epoch=1, thread=12, verbose=0))
     return training, timed(lambda: model.test(path))[0]
 
 
@@ -62,7 +63,7 @@ def scikit_learn(table: pa.Table, folder: Path) -> tuple[float, float]:
 
 CONTENDERS: dict[str, Callable[[pa.Table, Path], tuple[float, float]]] = {
     "spark_nb's core, on one core": ours,
-    "fastText, one epoch on two threads": fast_text,
+    "fastText, one epoch": fast_text,
     "Vowpal Wabbit, one pass": vowpal_wabbit,
     "scikit-learn's `CountVectorizer` and `MultinomialNB`": scikit_learn,
 }
