@@ -25,6 +25,7 @@ _EVALUATION_CHARTS = {  # by the figure that each draws
 def render(model: dict[str, Any], figures: dict[str, Any], mistakes: Sequence[dict[str, Any]], show_rows: bool) -> str:
     """`model` is from `describe_state`, and has `history` too where the model is stored."""
     classes, several = model["classes"], len(model["columns"]) > 1
+    mistakes = mistakes if show_rows else list(map(_without_input, mistakes))
     gaussians = [column for column in model["numeric_columns"] if column["family"] == "gaussian"][:_MOST_CURVES]
     histograms = model["histograms"]
     validated = [version for version in model.get("history", []) if version.get("validation")]
@@ -54,11 +55,16 @@ def render(model: dict[str, Any], figures: dict[str, Any], mistakes: Sequence[di
         histograms=histograms,
         weights=model["column_weights"],
         validated=validated,
-        mistakes=[mistake | {"row": mistake["row"] if show_rows else {}} for mistake in mistakes],
+        mistakes=mistakes,
         several=several,
         specs=specs,
         plotly=Markup(_text("plotly", "package_data/plotly.min.js")),
     )
+
+
+def _without_input(mistake: dict[str, Any]) -> dict[str, Any]:
+    entries = [entry | {"feature": "(a new word)"} if entry["is_new"] else entry for entry in mistake["explanation"]]
+    return mistake | {"row": {}, "explanation": entries}
 
 
 def _tiles(figures: dict[str, Any], rare: bool) -> list[tuple[str, str, str]]:

@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
@@ -140,3 +141,13 @@ def test_classify_equals_train_and_score(nb, spark, tmp_path):
     )
     assert_approx_df_equality(*frames, 1e-9)
     assert lazy["drift"]["unseen"]["subject"] == pytest.approx(scored["drift"]["unseen"]["subject"])
+
+
+def test_a_threshold_from_before_a_merge_is_pointed_out(nb, tmp_path):
+    rows = pa.table({"label": ["spam", "ham"], "text": ["win prize", "team lunch"]})
+    for name in "ab":
+        state = learn(rows, batches=[name], text=("text",), target_precision={"spam": 0.9}, thresholds={"spam": 0.7})
+        Store(LocalFiles(), str(tmp_path / name)).add(state, "train")
+    outcome = nb.run("merge", "--from", tmp_path / "a", tmp_path / "b", "--model", tmp_path / "sum")
+    assert outcome.status == 0
+    assert "was fitted to an earlier version" in outcome.err

@@ -8,9 +8,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from spark_nb.core.evaluation.metrics import Evaluation
+from spark_nb.core.evaluation.misclassified import find_misclassified
 from spark_nb.core.inspection.description import describe_state
 from spark_nb.report.page import render
-from tests.helpers import lacking, tuned
+from tests.helpers import lacking, learn, tuned
 
 HOSTILE = ["</script><script>window.hacked=1</script>", "<a href='http://127.0.0.1:9/'>x</a><img src=x>\x1b[2J"]
 QUIET = [
@@ -97,3 +98,13 @@ def test_a_report_of_the_model_alone_needs_no_spark(nb, model, tmp_path, monkeyp
     monkeypatch.setattr("spark_nb.app.session.session", lambda *_: pytest.fail("Spark was started"))
     nb.ok("report", "--model", model, "--output", tmp_path / "page.html")
     assert "Top features of each class" in (tmp_path / "page.html").read_text()
+
+
+def test_a_word_that_only_the_input_has_is_shown_only_on_request():
+    known = pa.table({"label": ["spam", "ham"], "text": ["winning prizes", "team lunches"]})
+    state = learn(known, text=("text",), subwords=True, ngrams=2)
+    rows = pa.table({"label": ["ham"], "text": ["winning prizes prizesecret"]})
+    (mistake,) = find_misclassified(rows, state.classifier)
+    assert [entry["feature"] for entry in mistake["explanation"] if entry["is_new"]] == ["prizesecret"]
+    for show_rows in (False, True):
+        assert ("prizesecret" in render(describe_state(state, 10), {}, [mistake], show_rows)) == show_rows

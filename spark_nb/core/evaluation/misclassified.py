@@ -33,7 +33,7 @@ def find_misclassified(table: pa.Table, model: Classifier) -> list[dict[str, Any
         found.append(
             {name: model.classes.texts[k] for name, k in classes.items()}
             | {"log_odds": float(margin[row]), "confidence": float(posterior.confidence[0])}
-            | {"explanation": posterior.explanation[0].as_py()}
+            | {"explanation": [entry | {"is_new": _is_new(entry, model)} for entry in posterior.explanation[0].as_py()]}
             | {"row": {name: _shown(table[name][row]) for name in model.spec.feature_columns}}
         )
     return found
@@ -44,6 +44,13 @@ def most_confident(lists: Iterable[list[dict[str, Any]]]) -> list[dict[str, Any]
     return sorted(distinct.values(), key=lambda mistake: (-mistake["log_odds"], str(mistake["row"])))[
         :MISCLASSIFIED_ROWS
     ]
+
+
+def _is_new(entry: dict[str, Any], model: Classifier) -> bool:
+    """Whether the feature's name is known only from this row, as that of a word scored by its subwords is."""
+    return any(
+        encoder.group.columns[0] == entry["column"] and encoder.is_new(entry["feature"]) for encoder, _ in model.groups
+    )
 
 
 def _shown(cell: pa.Scalar) -> str:

@@ -81,6 +81,10 @@ class Encoder(ABC):
         """As `feature_names`, for a kind whose features can be known only to one chunk's cells."""
         return self.feature_names(features)
 
+    def is_new(self, name: str) -> bool:
+        """Whether a name from `feature_names_in` is one that the model itself does not hold."""
+        return False
+
 
 class ColumnKind(ABC):
     name: str  # that of its setting, and so of its flag

@@ -140,6 +140,9 @@ class SubwordEncoder(TextEncoder):
             known, cells.words.take(pa.array(np.searchsorted(cells.ids, features), mask=~unknown))
         )
 
+    def is_new(self, name: str) -> bool:
+        return all(pc.index(self.terms, term).as_py() < 0 for term in {name, name.replace(" ", JOINER)})
+
     def _encode(self, tokens: Tokens, present: Flags, tally: Tally) -> EncodedWords:
         (name,), unseen, weight = self.group.columns, Vocabulary(), self.context.term_weight
         orders = self.reader.analyzer.analyze(tokens, unseen)
