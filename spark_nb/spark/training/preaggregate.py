@@ -46,8 +46,9 @@ def preaggregate(frame: DataFrame, inputs: InputColumns, spec: Spec) -> tuple[Da
 def _has_many_values(narrow: DataFrame) -> bool:
     """Grouping is slower than the usual way once cells rarely repeat. A plain scan's first rows show that."""
     width = len(narrow.columns) - 1
-    rows = narrow.take(min(_PEEKED_ROWS, _PEEKED_CELLS // width))
-    cells = Counter((str(label), *cell) for label, *values in rows for cell in enumerate(values))
+    hashes = narrow.selectExpr(*(f"hash({name})" for name in narrow.columns))  # Connect cannot collect invalid UTF-8
+    rows = hashes.take(min(_PEEKED_ROWS, _PEEKED_CELLS // width))
+    cells = Counter((label, *cell) for label, *values in rows for cell in enumerate(values))
     return list(cells.values()).count(1) > _MOST_SINGLETONS * len(rows) * width
 
 
