@@ -13,11 +13,11 @@ from pyarrow import orc
 
 from spark_nb.app import arguments, session
 from spark_nb.app.commands import COMMANDS
-from spark_nb.app.io.paths import overlap
 from spark_nb.app.redaction import Secrets, hide_uri_passwords
 from spark_nb.core.spec import Spec
 from spark_nb.store.filesystem import LocalFiles
 from spark_nb.store.versions import Store
+from spark_nb.uris import overlap
 from tests.helpers import ROOT, TICKETS, learn
 
 

@@ -7,11 +7,12 @@ from spark_nb.app import console
 from spark_nb.app.arguments import Parser, count, positive
 from spark_nb.app.commands import options
 from spark_nb.app.io.ownership import sample_of
-from spark_nb.app.io.paths import TABLE, overlap
+from spark_nb.app.io.paths import TABLE
 from spark_nb.app.run import Run
 from spark_nb.core.inspection.generate import RowGenerator
 from spark_nb.core.model.state import ModelState
 from spark_nb.errors import InputError
+from spark_nb.uris import overlap
 
 
 def configure(parser: Parser) -> None:

@@ -5,16 +5,15 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
 
 from spark_nb.app.io.output_commit import parents
 from spark_nb.errors import InputError
 from spark_nb.store.filesystem import Files, local_path, scheme_of
+from spark_nb.uris import overlap
 
 TABLE = "table:"
-_SAME_STORAGE = {"s3a": "s3", "s3n": "s3", "abfss": "abfs", "wasbs": "wasb"}
 
 
 class Location(NamedTuple):
@@ -63,34 +62,6 @@ def real_paths(uris: Iterable[str]) -> Iterator[str]:
             yield os.path.realpath(path) if os.path.islink(path) else path
         else:
             yield uri.rstrip("/")
-
-
-def overlap(written: str, other: str) -> bool:
-    """Whether one path is the other or lies in it. `other` may be a glob."""
-    pairs = zip(_canonical(written).split("/"), _canonical(other).split("/"), strict=False)
-    return all(name == pattern or _matches(name, pattern) for name, pattern in pairs)
-
-
-def lies_in(path: str, folder: str) -> bool:
-    return f"{_canonical(path)}/".startswith(f"{_canonical(folder)}/")
-
-
-def _canonical(path: str) -> str:
-    """One spelling for the URIs that name one place, such as s3://b/x and s3a://b/x."""
-    scheme, separator, rest = path.rstrip("/").partition("://")
-    if not separator:
-        return scheme
-    authority, slash, rest = rest.partition("/")
-    return (
-        f"{_SAME_STORAGE.get(scheme.lower(), scheme.lower())}://{authority.lower().removesuffix(':8020')}{slash}{rest}"
-    )
-
-
-def _matches(name: str, pattern: str) -> bool:
-    if choice := re.search(r"\{([^{}]*)\}", pattern):
-        before, after = pattern[: choice.start()], pattern[choice.end() :]
-        return any(_matches(name, before + option + after) for option in choice[1].split(","))
-    return fnmatchcase(name, pattern.replace("[^", "[!"))  # Hadoop negates a set either way
 
 
 def check_apart(option: str, written: str, others: Mapping[str, str]) -> None:

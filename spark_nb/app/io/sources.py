@@ -14,10 +14,11 @@ from spark_nb.app.io import catalog, output_commit, snapshots
 from spark_nb.app.io.formats import format_of
 from spark_nb.app.io.formats.files import read_files
 from spark_nb.app.io.partitions import PartitionSpec, PartitionValues
-from spark_nb.app.io.paths import TABLE, Location, check_apart, lies_in, real_paths
+from spark_nb.app.io.paths import TABLE, Location, check_apart, real_paths
 from spark_nb.app.run import Run
 from spark_nb.errors import InputError, NoRows
 from spark_nb.spark.errors import first_line
+from spark_nb.uris import lies_in
 
 _FOLDERS_CHECKED = 20
 _NO_SILENT_SKIPS = {"ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}  # whatever the session says

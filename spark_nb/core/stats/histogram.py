@@ -21,7 +21,7 @@ from spark_nb.errors import InputError
 
 MOST_KEYS = {1: 2048, 2: 256}  # on each axis, by the number of axes
 MOST_CELLS = 1_000_000
-_NO_TEXTS = pa.array([], pa.large_string())
+_NO_TEXTS = pa.nulls(0, pa.large_string())  # pa.array would import pandas at start-up
 
 
 def truncate(values: Floats, shift: int) -> Floats:

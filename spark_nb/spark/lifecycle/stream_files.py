@@ -3,7 +3,6 @@
 import hashlib
 import posixpath
 from collections.abc import Collection, Iterator, Mapping
-from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import unquote
 
@@ -15,6 +14,7 @@ from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError
 from spark_nb.spark.hadoop_fs import resolve
 from spark_nb.spark.schema import InputColumns, quoted
+from spark_nb.uris import covers
 
 FILE = "file-"  # starts the batch id of a file
 _DELTA_APPENDS = (
@@ -88,10 +88,3 @@ def _table_roots(path: str) -> Iterator[str]:
     yield folder
     if len(posixpath.basename(folder)) <= 2:
         yield posixpath.dirname(folder)
-
-
-def covers(location: str, file: str) -> bool:
-    """Whether an input, which is a file, a folder or a glob, includes this file."""
-    patterns, names = (path.removeprefix("file:").strip("/").split("/") for path in (location, file))
-    pairs = zip(names, patterns, strict=False)
-    return len(patterns) <= len(names) and all(name == pattern or fnmatchcase(name, pattern) for name, pattern in pairs)

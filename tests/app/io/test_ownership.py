@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from spark_nb.app.io.ownership import SCORE_COLUMNS
-from spark_nb.app.io.paths import lies_in, overlap
+from spark_nb.uris import lies_in, overlap
 from tests.app.io.test_partitions import files_of
 from tests.helpers import TICKETS
 

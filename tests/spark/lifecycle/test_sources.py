@@ -5,7 +5,7 @@ import pytest
 from spark_nb.core.model.metadata import TrainingMetadata
 from spark_nb.core.spec import Spec
 from spark_nb.spark.lifecycle.leakage import HeldOutRows, Origin
-from spark_nb.spark.lifecycle.stream_files import covers
+from spark_nb.uris import covers
 
 
 def test_a_filter_with_a_key_is_recognised_without_being_stored():
@@ -27,6 +27,10 @@ def test_a_filter_with_a_key_is_recognised_without_being_stored():
         ("/data/*.parquet", "file:///data/a.parquet", True),
         ("/data[1]", "file:///data[1]/a.parquet", True),
         ("s3a://bucket/day=*", "s3a://bucket/day=1/a.parquet", True),
+        ("s3://bucket/data", "s3a://bucket/data/a.parquet", True),
+        ("/data/{a,b}", "file:///data/b/x.parquet", True),
+        ("/data/[^t]*", "file:///data/raw/x.parquet", True),
+        ("/data/[^t]*", "file:///data/tmp/x.parquet", False),
         ("/data/*.parquet", "file:///data/new/a.parquet", False),
         ("/data", "file:///data2/a.parquet", False),
         ("/data/a/b", "file:///data/a", False),
