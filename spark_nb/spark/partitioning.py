@@ -5,18 +5,20 @@ from typing import NamedTuple
 
 from pyspark.sql import DataFrame
 
-from spark_nb.core.spec import MB
+from spark_nb.core.spec import MB, Spec
 from spark_nb.spark import compat
 
 TASK_BYTES = 128 * MB  # Spark's own default for a partition of files
 _NODE = re.compile(r"^([ :+-]*)(\w+).*Statistics\(sizeInBytes=([\d.E+]+) (\w+)", re.MULTILINE)
 _UNITS = ("B", "KiB", "MiB", "GiB", "TiB")
+_BATCH_ROWS, _BATCH_CELLS, _BATCH_DOCUMENTS = 10_000, 1 << 20, 2048
 _SCANNING = {"Project", "Filter", "Relation", "RelationV2", "HiveTableRelation", "LocalRelation"}
 
 
 class Scan(NamedTuple):
     source_bytes: int | None  # as stored, or None if Spark has no idea
     is_plain: bool  # whether the rows are only read, filtered and projected
+    is_parquet: bool
 
     @classmethod
     def of(cls, frame: DataFrame) -> "Scan":
@@ -27,13 +29,26 @@ class Scan(NamedTuple):
         leaves = [node for node, below in zip(nodes, [*depths[1:], 0], strict=False) if below <= len(node[0])]
         known = leaves and all(unit in _UNITS for *_, unit in leaves)
         size = sum(int(float(number) * 1024 ** _UNITS.index(unit)) for *_, number, unit in leaves) if known else None
-        return cls(size, bool(known) and {node[1] for node in nodes} <= _SCANNING and "UDF" not in plan)
+        plain = bool(known) and {node[1] for node in nodes} <= _SCANNING and "UDF" not in plan
+        return cls(size, plain, "] parquet, Statistics(" in plan)
 
 
 def task_count(frame: DataFrame, source_bytes: int, task_bytes: int = TASK_BYTES) -> int:
     """Whole waves of tasks, over the cores that there are now."""
     cores = 1 if compat.is_connect(frame.sparkSession) else frame.sparkSession.sparkContext.defaultParallelism
     return cores * max(1, round(source_bytes / task_bytes / cores))
+
+
+def batch_rows(frame: DataFrame, *specs: Spec) -> int | None:
+    """How many rows of these models' columns surely fit in one batch. None if only Spark's limit on bytes can tell.
+
+    A document or a vector can have any size. But Spark's reader of Parquet already holds 4,096 of them at a time.
+    """
+    groups = [group for spec in specs for group in spec.groups]
+    rows = min(_BATCH_ROWS, 1 + _BATCH_CELLS // sum(len(group.columns) for group in groups))
+    if not any(group.kind.large_cells for group in groups):
+        return rows
+    return min(rows, _BATCH_DOCUMENTS) if (scan := Scan.of(frame)).is_plain and scan.is_parquet else None
 
 
 def in_few_partitions(frame: DataFrame, task_bytes: int = TASK_BYTES) -> DataFrame:

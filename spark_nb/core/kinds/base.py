@@ -92,6 +92,7 @@ class ColumnKind(ABC):
     takes: str  # the types that it accepts, in words
     numeric = False  # whether a text file's cells are to be read as numbers
     open_vocabulary = False  # whether its statistic is `Counts` of terms that new rows keep bringing
+    large_cells = False  # whether one cell can take megabytes
     pairs = False  # whether its groups are pairs of columns that other groups can have too
     prunable = False  # whether minDF, vocabSize and termWeight apply
 

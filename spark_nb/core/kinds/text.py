@@ -37,6 +37,7 @@ _LEAST_SMOOTHING = 1e-9
 
 class TextKind(TermKind):
     name, takes, unseen_event, prunable = "text", "strings or arrays of strings", "unseen_terms", True
+    large_cells = True
     setting = Setting((), "textCols", COLUMNS, Role.FEATURES, "columns of text, or of token arrays")
 
     def accepts(self, dtype: pa.DataType) -> bool:

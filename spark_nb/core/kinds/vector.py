@@ -25,7 +25,7 @@ from spark_nb.core.stats.sparse_moments import sparse_moments
 
 
 class VectorKind(TermKind):
-    name, takes, open_vocabulary = "features", "Vectors or arrays of numbers", False
+    name, takes, open_vocabulary, large_cells = "features", "Vectors or arrays of numbers", False, True
     # As in MLlib, the statistics do not depend on the column's name.
     setting = Setting(
         None, "featuresCol", COLUMN, Role.FEATURES, "a column of Vectors or numeric arrays", counted_as=bool

@@ -64,10 +64,19 @@ def to_arrow_type(dtype: DataType) -> pa.DataType:
     return convert(dtype, timezone="UTC") if "timezone" in (convert.__kwdefaults__ or {}) else convert(dtype)
 
 
-def items(frame: DataFrame, step: Step) -> Any:
-    """What `step` makes of each partition's Arrow batches: as an RDD, or on Connect as `ConnectRDD`."""
+def items(frame: DataFrame, step: Step, batch_rows: int | None = None) -> Any:
+    """What `step` makes of each partition's Arrow batches: as an RDD, or on Connect as `ConnectRDD`.
+
+    It is faster with `batch_rows`, a number of rows that surely fit in memory at once.
+    """
     if is_connect(frame.sparkSession):
         return ConnectRDD(frame, step)
+    if batch_rows:
+        from spark_nb.spark.compat.arrow_rdd import arrow_batches
+
+        schema = pa.schema((field.name, to_arrow_type(field.dataType)) for field in frame.schema)
+        if (batches := arrow_batches(frame, schema, batch_rows)) is not None:
+            return batches.mapPartitions(step)
     return pack_items(frame, step).rdd.map(lambda row: pickle.loads(row[1]))
 
 

@@ -9,17 +9,17 @@ from pyspark import SparkConf, SparkContext
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-_CHANGED = (Py4JError, AttributeError, TypeError)  # what a call raises where Spark's internals differ, or are hidden
+CHANGED = (Py4JError, AttributeError, TypeError)  # what a call raises where Spark's internals differ, or are hidden
 
 
 def hadoop(spark: SparkSession) -> tuple[Any, Any] | None:
-    with suppress(*_CHANGED):
+    with suppress(*CHANGED):
         return spark._jvm, spark._jsparkSession.sessionState().newHadoopConf()
     return None
 
 
 def optimized_plan(frame: DataFrame) -> str:
-    with suppress(*_CHANGED):
+    with suppress(*CHANGED):
         return frame._jdf.queryExecution().stringWithStats()
     return ""
 
@@ -32,7 +32,7 @@ def retype_as_vector(spark: SparkSession, doubles: Column) -> Column | None:
         F.lit(None).cast("array<int>").alias("indices"),
         doubles.alias("values"),
     )
-    with suppress(*_CHANGED):
+    with suppress(*CHANGED):
         jvm: Any = spark._jvm
         sql, sequence = jvm.org.apache.spark.sql, jvm.PythonUtils.toSeq
         identity = jvm.java.lang.Class.forName("java.util.Objects"), jvm.org.apache.spark.ml.linalg.VectorUDT()
@@ -52,7 +52,7 @@ def launch(conf: Mapping[str, str]) -> dict[str, str]:
 
 def set_log_level(level: str) -> None:
     jvm: Any = getattr(SparkContext, "_jvm", None)
-    with suppress(*_CHANGED):  # or its first use would set up the log anew, at the default level
+    with suppress(*CHANGED):  # or its first use would set up the log anew, at the default level
         getattr(getattr(jvm.org.apache.spark.util, "Utils$"), "MODULE$").initializeLogIfNecessary(False, True)
-    with suppress(*_CHANGED):  # `spark.log.level` then takes effect a little later
+    with suppress(*CHANGED):  # `spark.log.level` then takes effect a little later
         jvm.org.apache.spark.util.Utils.setLogLevel(jvm.org.apache.logging.log4j.Level.toLevel(level))

@@ -15,7 +15,7 @@ from spark_nb.core.model.decision import positive_class
 from spark_nb.core.spec import Spec
 from spark_nb.spark import compat
 from spark_nb.spark.errors import input_errors
-from spark_nb.spark.partitioning import in_few_partitions
+from spark_nb.spark.partitioning import batch_rows, in_few_partitions
 from spark_nb.spark.schema import InputColumns, arrow_type, resolve
 from spark_nb.spark.scoring.udf import Scorer
 from spark_nb.spark.worker import tables
@@ -113,4 +113,5 @@ def _reduce(
             yield [table.select(indices).rename_columns(names) for indices, names in layouts]
 
     with input_errors():
-        return compat.items(narrow, lambda batches: [summarise(views(batches))]).treeAggregate(zero, add, add)
+        rows = batch_rows(frame, *(spec for spec, _ in readers))
+        return compat.items(narrow, lambda batches: [summarise(views(batches))], rows).treeAggregate(zero, add, add)

@@ -12,7 +12,7 @@ from spark_nb.core.aggregation.sufficient_stats import SufficientStats
 from spark_nb.core.model.classifier import check_trainable
 from spark_nb.core.spec import MB, Spec
 from spark_nb.spark import compat
-from spark_nb.spark.partitioning import in_few_partitions
+from spark_nb.spark.partitioning import batch_rows, in_few_partitions
 from spark_nb.spark.schema import InputColumns
 from spark_nb.spark.training.preaggregate import Aggregator, preaggregate
 from spark_nb.spark.training.reduce import DistributedStats
@@ -56,7 +56,7 @@ def partial_blocks(frame: DataFrame, spec: Spec, sharding: Sharding) -> tuple["R
             yield from sharding.blocks(key, statistic)
             del statistic  # or it would be held while the rest of the partition is counted
 
-    return compat.items(rows, count_partition), inputs.label_type
+    return compat.items(rows, count_partition, batch_rows(frame, spec)), inputs.label_type
 
 
 def _step(frame: DataFrame, spec: Spec) -> Aggregator:
