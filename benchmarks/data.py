@@ -74,7 +74,7 @@ def repeated(*names: str, size: int = TEXT_BYTES) -> str:
         table = pa.concat_tables(one.cast(pa.schema({"text": pa.string(), "label": pa.string()})) for one in sets)
         labels = table["label"].combine_chunks().dictionary_encode().indices.cast(pa.float64())
         rows = int(size / FILES / pc.mean(pc.binary_length(table["text"])).as_py())
-        order = np.random.default_rng(part).permutation(rows) % len(table)
+        order = np.random.default_rng(part).permutation(max(rows, len(table)))[:rows] % len(table)
         return pa.table({"label": labels, "text": table["text"]}).take(order)
 
     return stored(f"{'-'.join(names)}-{size}", FILES, make)

@@ -38,6 +38,8 @@ def start_spark(memory: str) -> SparkSession:
     os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
     settings: dict[str, str | int | float | bool | None] = {
         "spark.driver.memory": memory,
+        # Or whichever contender first makes the heap grow would pay for its pages.
+        "spark.driver.extraJavaOptions": f"-Xms{memory} -XX:+AlwaysPreTouch",
         "spark.log.level": "OFF",
         "spark.ui.enabled": False,
         "spark.ui.showConsoleProgress": False,

@@ -16,7 +16,7 @@ from spark_nb.core.spec import MB, Spec
 from spark_nb.core.stats import Counts, Statistic, Tally
 
 MOST_ROWS = 1 << 19  # that are counted at once
-FLUSH_BYTES = 320 * MB  # a partition hands its state on at this size, so a worker's memory has a bound
+FLUSH_BYTES = 512 * MB  # a partition hands its state on at this size, so a worker's memory has a bound
 
 
 def aggregate_partition(

@@ -48,7 +48,7 @@ class LooseIndex:
     def __init__(self, known: pa.Array, typed: bool) -> None:
         """`typed` says that the known values, or those to be found, came from a column that is not text."""
         self._typed, self._spellings = typed, Vocabulary()
-        ids = self._spellings.ids(Spans.of(loosen(known, typed)), add=True)
+        ids = self._spellings.add_strings(loosen(known, typed))
         self._indices = np.full(self._spellings.size + 1, len(known), np.int32)
         alone = np.flatnonzero(np.bincount(ids)[ids] == 1)
         self._indices[ids[alone]] = alone
@@ -66,7 +66,7 @@ class CategoryReader:
         self.vocabulary = Vocabulary()
         self._loose: dict[bool, LooseIndex] = {}
         if terms is not None:
-            self.vocabulary.ids(Spans.of(terms), add=True)
+            self.vocabulary.add_strings(terms)
 
     def decode(self, ids: Ints) -> pa.Array:
         return self.vocabulary.decode(ids)

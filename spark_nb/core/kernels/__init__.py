@@ -1,6 +1,6 @@
 """The inner loops, compiled by Numba. They allocate nothing: each writes into arrays that its caller passes.
 
-A module loads on first use, so a process that runs no kernel, such as a task that merges counts, never imports Numba.
+A module loads on first use, so a process that runs no kernel, such as one that counts only numbers, never imports Numba.
 """
 
 from importlib import import_module
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from spark_nb.core.kernels import hash_table as hash_table
     from spark_nb.core.kernels import sparse as sparse
+    from spark_nb.core.kernels import spelling as spelling
     from spark_nb.core.kernels import tokens as tokens
 
 PADDING = 64  # how many bytes past the end of a text the kernels may read
@@ -17,6 +18,6 @@ LANES = 8  # how many doubles they add at once
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name not in ("hash_table", "sparse", "tokens"):
+    if name not in ("hash_table", "sparse", "spelling", "tokens"):
         raise AttributeError(name)
     return import_module(f"{__name__}.{name}")

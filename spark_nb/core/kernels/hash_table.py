@@ -13,7 +13,7 @@ from spark_nb.core.kernels.tokens import copy_bytes
 
 _SHORT = 11
 _LONG, INTEGER = 12 << 24, 13 << 24
-_GOLDEN = 0x9E3779B97F4A7C15 - 2**64  # 2**64 / φ: multiplying by it spreads keys over the top bits
+GOLDEN = 0x9E3779B97F4A7C15 - 2**64  # 2**64 / φ: multiplying by it spreads keys over the top bits
 _AHEAD = 32
 _ID = 2**32 - 1
 _MASKS = np.array([2 ** (8 * count) - 1 for count in range(8)] + [-1])
@@ -22,29 +22,29 @@ BLOCK = 128  # this many slots are prefetched before the first of them is probed
 
 
 @helper
-def _first_bytes(word: int, count: int) -> int:
+def first_bytes(word: int, count: int) -> int:
     return word & _MASKS[unsigned(min(count, 8))]
 
 
 @helper
 def _mix(word: int) -> int:
-    return (word ^ (word >> 29 & 2**35 - 1)) * _GOLDEN
+    return (word ^ (word >> 29 & 2**35 - 1)) * GOLDEN
 
 
 @helper
 def _key(text: Bytes, start: int, end: int) -> tuple[int, int]:
-    head, length = _first_bytes(load_word(text, start), end - start), end - start
+    head, length = first_bytes(load_word(text, start), end - start), end - start
     if length <= _SHORT:
         return head, load_word(text, start + 8) & _TAIL_MASKS[unsigned(length)] | length << 24
     while (start := start + 8) < end:
-        head = _mix(head) + _first_bytes(load_word(text, start), end - start)
+        head = _mix(head) + first_bytes(load_word(text, start), end - start)
     return head, _LONG
 
 
 @helper
 def _home(slots: OutOffsets, head: int, tail: int) -> int:
     """Where the search for a key starts."""
-    return _mix(head + tail * _GOLDEN) >> 64 - trailing_zeros(len(slots)) & len(slots) - 2
+    return _mix(head + tail * GOLDEN) >> 64 - trailing_zeros(len(slots)) & len(slots) - 2
 
 
 @helper
@@ -61,7 +61,7 @@ def _same_bytes(text: Bytes, start: int, end: int, strings: OutBytes, other: int
         return False
     differences = 0
     while start < end:
-        differences |= _first_bytes(load_word(text, start) ^ load_word(strings, other), end - start)
+        differences |= first_bytes(load_word(text, start) ^ load_word(strings, other), end - start)
         start, other = start + 8, other + 8
     return differences == 0
 
@@ -122,7 +122,7 @@ def look_up_integers(
 
 @kernel
 def rehash(keys: Offsets, slots: OutOffsets) -> None:
-    """Places the keys in an empty table. The earliest, which tend to be the most frequent, get their first choice."""
+    """Places keys that the table lacks. The earliest, which tend to be the most frequent, get their first choice."""
     for at in range(0, len(keys), 2):
         ahead = min(at + 2 * _AHEAD, len(keys) - 2)
         prefetch(slots, _home(slots, keys[ahead], keys[ahead + 1] >> 32))

@@ -48,6 +48,7 @@ class TermAccumulator:
 
     def result(self, classes: Sequence[str]) -> Counts:
         reader = self._reader
+        reader.vocabulary.close()
         return self._counter.result(classes, self._class_weights, reader.decode, width=reader.width, form=reader.form)
 
 

@@ -29,7 +29,7 @@ from spark_nb.core.text.analyzer import concatenate_rows
 from spark_nb.core.text.canonical import TOKENS
 from spark_nb.core.text.stop_words import listed_words
 from spark_nb.core.text.tokenizer import Tokens
-from spark_nb.core.text.vocabulary import JOINER, Spans, Vocabulary
+from spark_nb.core.text.vocabulary import JOINER, Vocabulary
 from spark_nb.errors import InputError
 
 _LEAST_SMOOTHING = 1e-9
@@ -113,7 +113,7 @@ class SubwordEncoder(TextEncoder):
     @cached_property
     def _subword_index(self) -> Vocabulary:
         vocabulary = Vocabulary(len(self._subwords))
-        vocabulary.ids(Spans.of(self._subwords), add=True)
+        vocabulary.add_strings(self._subwords)
         return vocabulary
 
     def encode(self, columns: Columns, tally: Tally) -> Iterator[Any]:

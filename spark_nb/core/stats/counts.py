@@ -10,13 +10,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
+from spark_nb.core import kernels
 from spark_nb.core.arrays import Floats, Ints, bytes_of, contiguous, padded
 from spark_nb.core.stats.base import Statistic, common_width, decay
 from spark_nb.core.text.canonical import TOKENS, TYPED, canonicalize, loosen
+from spark_nb.core.text.vocabulary import Vocabulary
 from spark_nb.errors import InputError
-
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_PADDING = np.array([(2**64 - 1) >> 8 * n << 8 * n for n in range(9)], np.uint64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,9 +98,7 @@ class Counts(Statistic):
         if count == 1 or not len(self.terms):
             yield 0, self
             return
-        shard_of = (stable_hash(loosen(self.terms, typed=True) if by_value else self.terms) % np.uint64(count)).astype(
-            np.uint16
-        )
+        shard_of = (stable_hash(loosen(self.terms, typed=True) if by_value else self.terms) % count).astype(np.uint16)
         order = np.argsort(shard_of, kind="stable")
         for shard, terms in enumerate(np.split(order, np.searchsorted(shard_of[order], range(1, count)))):
             if shard == 0 or len(terms):
@@ -144,11 +141,12 @@ class Counts(Statistic):
         classes = sorted({*largest.classes, *rest.classes})
         largest, rest = largest.aligned(classes), rest.aligned(classes)
         # Terms are numbered as they first appear, so the largest part's rows stay where they are.
-        encoded = pa.concat_arrays([largest.terms, rest.terms]).dictionary_encode()
-        size, indices = len(encoded.dictionary), encoded.indices.to_numpy()[len(largest.terms) :]
+        vocabulary = Vocabulary(len(largest.terms))
+        vocabulary.add_strings(largest.terms)
+        indices, size = vocabulary.add_strings(rest.terms), vocabulary.size
         cells = pad_csr(largest.matrix, size, len(classes)) + scatter_add_rows(rest.matrix, indices, size)
         width, form = common_width([largest.width, rest.width]), max(largest.form, rest.form)
-        return cls(encoded.dictionary, tuple(classes), cells, largest.class_weights + rest.class_weights, width, form)
+        return cls(vocabulary.strings, tuple(classes), cells, largest.class_weights + rest.class_weights, width, form)
 
     def respelled(self, spell: Callable[[pa.Array], pa.Array]) -> "Counts":
         """With each term in its new spelling. Those that then agree are added up."""
@@ -222,20 +220,11 @@ def scatter_add_rows(matrix: csr_matrix, indices: Ints, rows: int) -> csr_matrix
     return csr_matrix(ones, shape=(rows, len(indices))) @ matrix
 
 
-def stable_hash(strings: pa.Array) -> NDArray[np.uint64]:
-    """A hash of each string's length and its first, middle and last eight bytes, padded with 0xFF.
-
-    Unlike Python's `hash`, it is the same in every process. Stored shards depend on it, so it never changes.
-    """
-    data, offsets = bytes_of(strings)
-    words: NDArray[np.uint64] = np.ndarray((len(data) + 1,), "<u8", padded(data), strides=(1,))  # they overlap
-    lengths = np.diff(offsets)
-    hashes, beyond, padding = lengths.astype(np.uint64), np.maximum(lengths - 8, 0), _PADDING.take(lengths, mode="clip")
-    for skipped in (0, beyond >> 1, beyond):
-        hashes ^= words[offsets[:-1] + skipped] | padding
-        hashes *= _GOLDEN
-        hashes ^= hashes >> np.uint64(32)
-    return hashes * _GOLDEN >> np.uint64(32)
+def stable_hash(strings: pa.Array) -> Ints:
+    """Unlike Python's `hash`, it is the same in every process. Stored shards depend on it, so it never changes."""
+    (data, offsets), hashes = bytes_of(strings), np.empty(len(strings), np.int64)
+    kernels.spelling.hash_strings(padded(data), offsets, hashes)
+    return hashes
 
 
 def _narrowed(values: Floats) -> NDArray[Any]:

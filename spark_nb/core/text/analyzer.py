@@ -9,11 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_nb.core import kernels
-from spark_nb.core.arrays import Ints, bytes_of, list_parts, offsets_of, slices
-from spark_nb.core.spec import MB, Spec
+from spark_nb.core.arrays import Ints, offsets_of
+from spark_nb.core.spec import Spec
 from spark_nb.core.text.stop_words import StopWords
 from spark_nb.core.text.tokenizer import Tokens
-from spark_nb.core.text.vocabulary import JOINER, Spans, Vocabulary, pair_of
+from spark_nb.core.text.vocabulary import JOINER, Vocabulary, pair_of
+
+_TERMS_AT_ONCE = 1 << 15
 
 
 class Terms(NamedTuple):
@@ -29,12 +31,8 @@ class Analyzer:
     def __init__(self, spec: Spec, terms: pa.Array | None = None) -> None:
         self._ngrams, self._learns = spec.ngrams, terms is None
         self._stop_words = [StopWords(spec, ready_made) for ready_made in (False, True) if spec.stop_words]
-        self.vocabulary = Vocabulary() if terms is None else Vocabulary(len(terms))
+        self.vocabulary = Vocabulary() if terms is None else _index(terms, spec.ngrams)
         self._size = 0 if terms is None else len(terms)
-        if terms is not None:
-            ids = [self._add(terms[part]) for part in slices(bytes_of(terms)[1], MB)]
-            if ids and self._ngrams > 1:  # the parts of an n-gram have ids too, even where they are no terms
-                self.vocabulary.renumber(np.concatenate(ids))
 
     def analyze(self, tokens: Tokens, unseen: Vocabulary | None = None) -> list[Terms]:
         """The words, then the bigrams, and so on.
@@ -65,16 +63,25 @@ class Analyzer:
             ids[unknown] = self._size + add(unseen, unknown)
         return ids
 
-    def _add(self, terms: pa.Array) -> Ints:
-        if self._ngrams == 1:
-            return self.vocabulary.ids(Spans.of(terms), add=True)
-        tokens, offsets = list_parts(pc.split_pattern(terms, JOINER))
-        words = self.vocabulary.ids(Spans.of(tokens), add=True)
-        ids, lengths = words[offsets[:-1]], np.diff(offsets)
-        for position in range(1, self._ngrams):
-            longer = np.flatnonzero(lengths > position)
-            ids[longer] = self.vocabulary.integer_ids(pair_of(ids[longer], words[offsets[longer] + position]), add=True)
-        return ids
+
+def _index(terms: pa.Array, ngrams: int) -> Vocabulary:
+    """Each term has its index for an id. The parts of an n-gram that are no terms themselves get higher ones."""
+    joiners = pc.count_substring(terms, JOINER).to_numpy() if ngrams > 1 else np.zeros(len(terms), np.int8)
+    vocabulary = Vocabulary(len(words := np.flatnonzero(joiners == 0)))
+    if len(words) == len(terms):
+        vocabulary.add_strings(terms)
+        return vocabulary
+    vocabulary.add_strings(terms.take(words))
+    vocabulary.spread(words, len(terms))
+    for order in range(2, ngrams + 1):
+        listed = np.flatnonzero(joiners == order - 1)
+        for at in np.split(listed, range(_TERMS_AT_ONCE, len(listed), _TERMS_AT_ONCE)):
+            tokens = pc.split_pattern(terms.take(at), JOINER).flatten()
+            prefix, *middle, last = vocabulary.add_strings(tokens).reshape(-1, order).T
+            for word in middle:
+                prefix = vocabulary.integer_ids(pair_of(prefix, word), add=True)
+            vocabulary.assign(at, pair_of(prefix, last))
+    return vocabulary
 
 
 def _pairs(indptr: Ints, word_indptr: Ints, ids: Ints, words: Ints) -> tuple[Ints, Ints]:

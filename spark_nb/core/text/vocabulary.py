@@ -5,15 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from spark_nb.core import kernels
-from spark_nb.core.arrays import Bytes, Ints, at_least, binary_array, bytes_of, padded
+from spark_nb.core.arrays import Bytes, Ints, at_least, binary_array, bytes_of, offsets_of, padded, slices
 
 JOINER = "\x1f"  # between the tokens of a stored n-gram; a space can be part of a ready-made token
 _LEAST_ROOM = 256
-_SPARSE_UP_TO = 1 << 20  # terms, for which the table has four slots each; a larger one has two
+_BYTES_AT_ONCE = 1 << 20
+_LONGEST_NGRAM = 8  # words, which is more than any setting allows
+_SPARSE_UP_TO = 1 << 18  # terms, for which the table has four slots each; a larger one has two
 
 
 class Spans(NamedTuple):
@@ -75,31 +76,44 @@ class Vocabulary:
     def integers(self, ids: Ints) -> Ints:
         return self._keys[::2].take(ids)
 
+    def add_strings(self, strings: pa.Array) -> NDArray[np.int32]:
+        """The id of each, of any number."""
+        parts = slices(bytes_of(strings)[1], _BYTES_AT_ONCE)
+        return np.concatenate([np.empty(0, np.int32), *(self.ids(Spans.of(strings[at]), add=True) for at in parts)])
+
+    @property
+    def strings(self) -> pa.Array:
+        """All the terms, if they are strings, with no copy."""
+        return binary_array(self._strings, self._bounds[: self.size + 1]).view(pa.large_string())
+
     def decode(self, ids: Ints) -> pa.Array:
         """The string of each id. An integer is taken for an n-gram's `pair_of` ids."""
-        strings = self._as_arrow().take(ids)
-        is_pair = self._keys[1::2].take(ids) >> 32 == kernels.hash_table.INTEGER
-        if not is_pair.any():
-            return strings
-        pairs, joiner = self.integers(ids[is_pair]), pa.scalar(JOINER, pa.large_string())
-        ngrams = pc.binary_join_element_wise(self.decode(pairs >> 32), self.decode(pairs & 2**32 - 1), joiner)
-        return pc.replace_with_mask(strings, pa.array(is_pair), ngrams)
+        terms = np.ascontiguousarray(ids, np.int64), self._keys, self._strings, self._bounds, ord(JOINER)
+        words, bounds = np.empty(_LONGEST_NGRAM, np.int64), np.empty(len(ids) + 1, np.int64)
+        kernels.spelling.spell_terms(*terms, words, np.empty(0, np.uint8), bounds)
+        kernels.spelling.spell_terms(*terms, words, text := np.empty(bounds[-1] + kernels.PADDING, np.uint8), bounds)
+        return binary_array(text, bounds).view(pa.large_string())
 
-    def renumber(self, first: Ints) -> None:
-        """Give these terms the ids from 0 on, in this order. The others follow."""
-        order = np.append(first, np.flatnonzero(np.bincount(first, minlength=self.size) == 0))
-        new_ids = np.empty(self.size, np.int64)
-        new_ids[order] = np.arange(self.size)
-        heads, tails = self._keys[::2].take(order), self._keys[1::2].take(order) >> 32
-        pairs = np.flatnonzero(tails == kernels.hash_table.INTEGER)
-        heads[pairs] = pair_of(new_ids.take(heads[pairs] >> 32), new_ids.take(heads[pairs] & 2**32 - 1))
-        self._keys[: 2 * self.size] = np.column_stack([heads, pair_of(tails, np.arange(1, self.size + 1))]).ravel()
-        strings, self._bounds[: self.size + 1] = bytes_of(self._as_arrow().take(order))
-        self._strings = padded(strings)
-        self._make_room(self.size)
+    def close(self) -> None:
+        """Free the hash table. From now on the vocabulary can only decode."""
+        del self._slots
 
-    def _as_arrow(self) -> pa.Array:
-        return binary_array(self._strings, self._bounds[: self.size + 1]).view(pa.large_string())
+    def spread(self, ids: Ints, size: int) -> None:
+        """Give its strings these rising ids, out of `size`. The ids between them are left for `assign`."""
+        keys, lengths = self._keys[: 2 * self.size], np.zeros(size, np.int32)
+        lengths[ids] = np.diff(self._bounds[: self.size + 1])
+        self._keys, self._bounds, self.size = np.zeros(2 * _room_for(size), np.int64), offsets_of(lengths), 0
+        self._make_room(size)
+        self.size = size
+        self._place(ids, keys[::2], keys[1::2] >> 32)
+
+    def assign(self, ids: Ints, integers: Ints) -> None:
+        """Add new, distinct integer terms under ids that `spread` has left."""
+        self._place(ids, integers, np.full(len(ids), kernels.hash_table.INTEGER))
+
+    def _place(self, ids: Ints, heads: Ints, tails: Ints) -> None:
+        self._keys.reshape(-1, 2)[ids] = keys = np.column_stack([heads, pair_of(tails, ids + 1)])
+        kernels.hash_table.rehash(keys.ravel(), self._slots)
 
     def _in_steps(self, look_up: Callable[[int, int, Any], int], count: int, add: bool) -> NDArray[np.int32]:
         """No step can bring more new terms than there is room for."""
@@ -109,17 +123,21 @@ class Vocabulary:
             return ids
         while start < count:
             if self._room - self.size < min(count - start, max(self._room // 8, _LEAST_ROOM)):
-                self._make_room(self._room * (4 if self._room < _SPARSE_UP_TO // 4 else 2))
+                self._make_room(self._room * (4 if self._room < _SPARSE_UP_TO else 2))
             stop = min(count, start + self._room - self.size)
             self.size, start = look_up(start, stop, ids[start:stop]), stop
         return ids
 
     def _make_room(self, terms: int) -> None:
-        self._room = 1 << (max(terms, _LEAST_ROOM) - 1).bit_length()
+        self._room, self._slots = _room_for(terms), np.empty(0, np.int64)  # the old table is freed first
         self._keys, self._bounds = at_least(self._keys, 2 * self._room), at_least(self._bounds, self._room + 1)
-        self._slots = np.zeros(2 * self._room * (4 if self._room < _SPARSE_UP_TO else 2), np.int64)
+        self._slots = np.zeros(2 * self._room * (4 if self._room <= _SPARSE_UP_TO else 2), np.int64)
         if self.size:
             kernels.hash_table.rehash(self._keys[: 2 * self.size], self._slots)
+
+
+def _room_for(terms: int) -> int:
+    return 1 << (max(terms, _LEAST_ROOM) - 1).bit_length()
 
 
 def pair_of(first: Ints, second: Ints) -> Ints:

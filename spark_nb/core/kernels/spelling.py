@@ -1,0 +1,45 @@
+"""Loops over the stored spellings of terms: string i is the bytes from bounds[i] up to bounds[i + 1]."""
+
+from spark_nb.core.kernels.compiler import Bytes, Offsets, OutBytes, OutOffsets, helper, kernel
+from spark_nb.core.kernels.hash_table import GOLDEN, INTEGER, first_bytes
+from spark_nb.core.kernels.intrinsics import load_word
+from spark_nb.core.kernels.tokens import copy_bytes
+
+_LOW = 2**32 - 1
+
+
+@kernel
+def spell_terms(
+    ids: Offsets, keys: Offsets, strings: Bytes, bounds: Offsets, joiner: int,
+    words: OutOffsets, out: OutBytes, out_bounds: OutOffsets,
+) -> None:  # fmt: skip
+    """Writes out the terms of a hash table, an n-gram as its joined words. With no `out`, it only finds their bounds."""
+    at = out_bounds[0] = 0
+    for i in range(len(ids)):
+        term, last = ids[i], 0
+        while keys[2 * term + 1] >> 32 == INTEGER:  # a pair of a shorter n-gram and the word after it
+            term, words[last], last = keys[2 * term] >> 32, keys[2 * term] & _LOW, last + 1
+        words[last] = term
+        for position in range(last, -1, -1):
+            start, end = bounds[words[position]], bounds[words[position] + 1]
+            if len(out):
+                out[copy_bytes(strings, start, end, out, at)] = joiner  # the next term overwrites the last one
+            at += end - start + 1
+        at = out_bounds[i + 1] = at - 1
+
+
+@helper
+def _high_half(word: int) -> int:
+    return word >> 32 & _LOW
+
+
+@kernel
+def hash_strings(strings: Bytes, bounds: Offsets, hashes: OutOffsets) -> None:
+    """A hash of each string's length and its first, middle and last eight bytes, padded with 0xFF."""
+    for i in range(len(hashes)):
+        mixed = length = bounds[i + 1] - bounds[i]
+        beyond = max(length - 8, 0)
+        for skipped in (0, beyond >> 1, beyond):
+            mixed = (mixed ^ ~first_bytes(~load_word(strings, bounds[i] + skipped), length)) * GOLDEN
+            mixed ^= _high_half(mixed)
+        hashes[i] = _high_half(mixed * GOLDEN)
