@@ -1,5 +1,6 @@
 """The columns that settings name (top-level, nested or derived), checked and made fit to cross into Python."""
 
+import secrets
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -24,6 +25,11 @@ UNREADABLE = "spark_nb.unreadable"
 def quoted(name: str) -> str:
     """A name as SQL, in which dots and backticks are plain characters."""
     return "`" + name.replace("`", "``") + "`"
+
+
+def scratch_column() -> str:
+    """A name that no user's column has, and that needs no quoting."""
+    return f"scratch_{secrets.token_hex(8)}"
 
 
 class Resolved(NamedTuple):

@@ -34,7 +34,8 @@ def execute(run: Run) -> dict[str, Any]:
     spark = run.spark
     from spark_nb.app.io.partitions import PartitionSpec
     from spark_nb.app.io.sinks import open_sink
-    from spark_nb.app.io.sinks.base import Scored, scratch_column
+    from spark_nb.app.io.sinks.base import Scored
+    from spark_nb.spark.schema import scratch_column
     from spark_nb.spark.scoring.generate import generate_rows
 
     sink, column = open_sink(run, kind, PartitionSpec()), scratch_column()

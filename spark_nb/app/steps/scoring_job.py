@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from spark_nb.app.io import sources
 from spark_nb.app.io.ownership import SCORE_COLUMNS, SCORES
 from spark_nb.app.io.sinks import open_sink
-from spark_nb.app.io.sinks.base import Scored, scratch_column
+from spark_nb.app.io.sinks.base import Scored
 from spark_nb.app.io.sources import Source
 from spark_nb.app.run import Run
 from spark_nb.app.steps import drift_gate
@@ -21,7 +21,7 @@ from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Tally
 from spark_nb.errors import InputError, NoRows
 from spark_nb.spark.partitioning import in_few_partitions
-from spark_nb.spark.schema import InputColumns, quoted, resolve
+from spark_nb.spark.schema import InputColumns, quoted, resolve, scratch_column
 from spark_nb.spark.scoring import outputs
 from spark_nb.spark.scoring.udf import Scorer
 
@@ -53,12 +53,15 @@ class ScoringJob:
             **({"explanation": outputs.EXPLANATION} if args.explain else {}),
         }
         by = self.source.part.slice_number
-        scores = Scorer(model).column(frame, self._spec, added, args.explain, tallied=True, by=by)
-        frame = frame.select("*", scores.alias(struct)).select(
-            *(column.alias(name) for name, column in self._kept.items()),
-            *(F.col(struct)[name].alias(args.prefix + name) for name in added),
-            F.lit(state.model_id).alias(args.prefix + "model_id"),
-            F.col(struct)[outputs.TALLY].alias(tally_column),
+        frame = (
+            Scorer(model)
+            .with_struct(frame, self._spec, struct, added, args.explain, tallied=True, by=by)
+            .select(
+                *(column.alias(name) for name, column in self._kept.items()),
+                *(F.col(struct)[name].alias(args.prefix + name) for name in added),
+                F.lit(state.model_id).alias(args.prefix + "model_id"),
+                F.col(struct)[outputs.TALLY].alias(tally_column),
+            )
         )
         facts: dict[str, Any] = {"model_id": state.model_id, "input": self.source.facts}
         facts |= {"output": {"name": args.output, "format": self._sink.format}}

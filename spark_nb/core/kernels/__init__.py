@@ -1,6 +1,6 @@
 """The inner loops, compiled by Numba. They allocate nothing: each writes into arrays that its caller passes.
 
-A module loads on first use, so a process that runs no kernel, such as one that counts only numbers, never imports Numba.
+A module loads on first use, so a process that runs no kernel, as for Gaussian columns, never imports Numba.
 """
 
 from importlib import import_module

@@ -13,7 +13,7 @@ def spell_terms(
     ids: Offsets, keys: Offsets, strings: Bytes, bounds: Offsets, joiner: int,
     words: OutOffsets, out: OutBytes, out_bounds: OutOffsets,
 ) -> None:  # fmt: skip
-    """Writes out the terms of a hash table, an n-gram as its joined words. With no `out`, it only finds their bounds."""
+    """Writes out terms of a hash table, an n-gram as its joined words. With no `out`, it only finds the bounds."""
     at = out_bounds[0] = 0
     for i in range(len(ids)):
         term, last = ids[i], 0

@@ -88,9 +88,9 @@ class TermKind(ColumnKind):
         """For training, Good and Turing's estimate: the share of terms that one row held, or that were pruned."""
         (name,), remainder = context.group.columns, context.remainder
         if read := scored.of("terms_read", name):
-            totals = by_term(statistic.totals)
-            total = totals.sum() + statistic.dropped
-            lone = totals[by_term(statistic.documents) <= 1].sum() + statistic.dropped
+            sums = by_term(statistic.matrix)
+            total = sums.real.sum() + statistic.dropped
+            lone = sums.real[sums.imag <= 1].sum() + statistic.dropped
             if remainder:
                 total, lone = total + remainder.entries()[3].sum(), lone + remainder.lone
             yield "unseen", name, beside_training(scored.of(self.unseen_event, name) / read, total and lone / total)

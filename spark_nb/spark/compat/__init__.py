@@ -1,9 +1,10 @@
 """Every use of Spark's private API, and every branch on its version or on Spark Connect.
 
-Each private use has a public fallback. Only `jvm` needs py4j, which the thin Connect client lacks.
+Each private use has a public fallback. Only `jvm` and `arrow_rdd` need py4j, which the thin Connect client lacks.
 """
 
 from spark_nb.spark.compat.api import (
+    HAS_ARROW_UDF,
     Batches,
     as_vector,
     batch_udf,
@@ -29,7 +30,7 @@ from spark_nb.spark.compat.api import (
 )  # fmt: skip
 
 __all__ = [
-    "Batches", "as_vector", "batch_udf", "broadcast", "collected", "connection", "distributed", "hadoop", "is_connect",
-    "items", "launch", "on_one_machine", "optimized_plan", "query_id", "running_session", "scalar_udf", "set_log_level",
-    "setting", "settings", "silence_error_logs", "task_progress", "to_arrow_type",
+    "HAS_ARROW_UDF", "Batches", "as_vector", "batch_udf", "broadcast", "collected", "connection", "distributed",
+    "hadoop", "is_connect", "items", "launch", "on_one_machine", "optimized_plan", "query_id", "running_session",
+    "scalar_udf", "set_log_level", "setting", "settings", "silence_error_logs", "task_progress", "to_arrow_type",
 ]  # fmt: skip

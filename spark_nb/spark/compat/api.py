@@ -21,6 +21,7 @@ from spark_nb.spark.compat.connect_rdd import SCHEMA, ConnectRDD, Step, pack_ite
 from spark_nb.spark.worker import forget_zip_importers, with_worker_tuning
 
 Batches = Iterator[tuple[pa.Array, ...]]
+HAS_ARROW_UDF = hasattr(F, "arrow_udf")  # from Spark 4.1 on
 _MOST_SENT = 100 * MB  # a request to a Connect server holds at most 128 MB
 
 
@@ -126,7 +127,7 @@ def batch_udf(
     types: Sequence[DataType],
 ) -> Column:
     """A UDF that sees a partition as Arrow arrays, batch by batch."""
-    if not hasattr(F, "arrow_udf"):  # before Spark 4.1
+    if not HAS_ARROW_UDF:
         from spark_nb.spark.compat.pandas_udf import arrow_as_pandas_udf
 
         return arrow_as_pandas_udf(function, result, columns, types)
@@ -141,7 +142,7 @@ def scalar_udf(
     function: Callable[..., pa.Array], result: DataType, columns: Sequence[Column], types: Sequence[DataType]
 ) -> Column:
     """A UDF of one batch at a time. `function` gets Spark's own arguments, and a function that makes them Arrow."""
-    if not hasattr(F, "arrow_udf"):
+    if not HAS_ARROW_UDF:
         from spark_nb.spark.compat.pandas_udf import scalar_pandas_udf
 
         return scalar_pandas_udf(function, result, columns, types)

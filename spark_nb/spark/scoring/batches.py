@@ -13,6 +13,7 @@ from spark_nb.core.inspection.explanation import explain_rows
 from spark_nb.core.model.classifier import Classifier
 from spark_nb.core.stats import Tally
 from spark_nb.spark import compat
+from spark_nb.spark.scoring.arguments import Layout
 from spark_nb.spark.scoring.outputs import EXPLANATION, TALLY, Output
 from spark_nb.spark.scoring.tallies import pack_tallies, score_by_key
 
@@ -36,7 +37,7 @@ def score_batches(
 
 
 def score_and_tally(
-    model: Classifier, batches: compat.Batches, names: list[str], outputs: Mapping[str, Output], explain: int
+    model: Classifier, batches: compat.Batches, layout: Layout, outputs: Mapping[str, Output], explain: int
 ) -> Iterator[pa.StructArray]:
     tallies: dict[int, Tally] = defaultdict(Tally)
 
@@ -44,8 +45,8 @@ def score_and_tally(
         return score_batches(model, [table], outputs, explain, tallies[key])
 
     def score_batch(batch: tuple[pa.Array, ...]) -> Iterator[pa.StructArray]:
-        table = pa.table(list(batch[: len(names)]), names)
-        return score_by_key(table, batch[-1], score) if len(batch) > len(names) else score(table, 0)
+        table = layout.table(batch[: len(layout.names)])
+        return score_by_key(table, batch[-1], score) if len(batch) > len(layout.names) else score(table, 0)
 
     scored = (scores for batch in batches for scores in score_batch(batch))
     following = next(scored, None)
@@ -76,9 +77,9 @@ class OutputFunction:
     """
 
     def __init__(
-        self, query: str, fetch: Callable[[], Classifier], names: list[str], name: str, output: Output, explain: int
+        self, query: str, fetch: Callable[[], Classifier], layout: Layout, name: str, output: Output, explain: int
     ) -> None:
-        self._query, self._fetch, self._names, self._name, self._output = query, fetch, names, name, output
+        self._query, self._fetch, self._layout, self._name, self._output = query, fetch, layout, name, output
         self._explain = explain if output is EXPLANATION else 0
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -89,7 +90,7 @@ class OutputFunction:
     def __call__(self, arguments: tuple[Any, ...], as_arrow: Callable[[tuple[Any, ...]], list[pa.Array]]) -> pa.Array:
         shared = self._shared
         if self._name not in shared.values or list(map(_identity, arguments)) != list(map(_identity, shared.arguments)):
-            table = pa.table(as_arrow(arguments), self._names)
+            table = self._layout.table(as_arrow(arguments))
             chunks = list(score_batches(self._fetch(), [table], shared.outputs, shared.explain))
             if not chunks:
                 return pa.array([], compat.to_arrow_type(self._output.dtype))

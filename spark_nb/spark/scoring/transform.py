@@ -26,8 +26,7 @@ def with_outputs(
         return frame
     offered = outputs.for_pipelines(scorer.classifier.with_decision_rule(spec), slots)
     offered["explanation"] = outputs.EXPLANATION
-    columns = scorer.columns(frame, spec, {field: offered[field] for field in names}, explain)
-    scored = frame.select("*", *(column.alias(name) for column, name in zip(columns, names.values(), strict=True)))
+    scored = scorer.with_columns(frame, spec, {name: offered[field] for field, name in names.items()}, explain)
     vectors = [names[field] for field in ("probability", "rawPrediction") if field in names]
     return scored.withColumns({name: compat.as_vector(frame.sparkSession, F.col(quoted(name))) for name in vectors})
 

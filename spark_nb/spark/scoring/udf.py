@@ -5,13 +5,15 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from spark_nb.core.ids import new_id
 from spark_nb.core.model.classifier import Classifier
 from spark_nb.core.spec import Spec
 from spark_nb.spark import compat
-from spark_nb.spark.schema import InputColumns
+from spark_nb.spark.schema import scratch_column
+from spark_nb.spark.scoring.arguments import Arguments
 from spark_nb.spark.scoring.batches import OutputFunction, score_and_tally, score_batches
 from spark_nb.spark.scoring.outputs import TALLY, Output
 
@@ -28,44 +30,47 @@ class Scorer:
     def __getstate__(self) -> dict[str, Any]:
         return {"classifier": self.classifier, "_sent": None}
 
-    def column(
+    def with_struct(
         self,
         frame: DataFrame,
         spec: Spec,
+        name: str,
         outputs: dict[str, Output],
         explain: int = 0,
         tallied: bool = False,
         by: Column | None = None,
-    ) -> Column:
-        """A struct of the outputs.
+    ) -> DataFrame:
+        """The rows with a struct of the outputs under this name.
 
         If `tallied`, the last row of each partition also carries its tallies, one for each value of the integer `by`.
         Counts that travel as data stay right when a task is retried, which those of an accumulator do not.
         """
-        inputs, fetch = InputColumns.of(frame, spec), self.fetcher(frame, spec)
-        names, keys = inputs.names, [] if by is None else [by]
-        fields = [T.StructField(name, output.dtype) for name, output in outputs.items()]
+        arguments, fetch = Arguments.of(frame, spec), self.fetcher(frame, spec)
+        layout, keys = arguments.layout, [] if by is None else [by]
+        fields = [T.StructField(field, output.dtype) for field, output in outputs.items()]
         fields += [T.StructField(TALLY, T.BinaryType())] * tallied
 
         def score(batches: compat.Batches) -> Iterator[pa.StructArray]:
             if tallied:
-                return score_and_tally(fetch(), batches, names, outputs, explain)
-            return score_batches(fetch(), (pa.table(list(batch), names) for batch in batches), outputs, explain)
+                return score_and_tally(fetch(), batches, layout, outputs, explain)
+            return score_batches(fetch(), map(layout.table, batches), outputs, explain)
 
-        types = inputs.types + [T.IntegerType()] * len(keys)
-        return compat.batch_udf(score, T.StructType(fields), inputs.columns() + keys, types)
+        columns, types = arguments.columns + keys, arguments.types + [T.IntegerType()] * len(keys)
+        return arguments.with_results({name: compat.batch_udf(score, T.StructType(fields), columns, types)})
 
-    def columns(self, frame: DataFrame, spec: Spec, outputs: dict[str, Output], explain: int = 0) -> list[Column]:
-        """One column for each output. Only those that the query goes on to use are computed and sent back."""
+    def with_columns(self, frame: DataFrame, spec: Spec, outputs: dict[str, Output], explain: int = 0) -> DataFrame:
+        """The rows with each output as a column. Only those that the query goes on to use are computed."""
         if len(self.classifier.classes) > _MOST_CLASSES_AT_ONCE:
-            struct = self.column(frame, spec, outputs, explain)
-            return [struct[name] for name in outputs]
-        inputs, query = InputColumns.of(frame, spec), new_id()
-        shared, arguments = (query, self.fetcher(frame, spec), inputs.names), inputs.columns()
-        return [
-            compat.scalar_udf(OutputFunction(*shared, name, output, explain), output.dtype, arguments, inputs.types)
-            for name, output in outputs.items()
-        ]
+            scored = self.with_struct(frame, spec, struct := scratch_column(), outputs, explain)
+            return scored.select("*", *(F.col(struct)[name].alias(name) for name in outputs)).drop(struct)
+        arguments = Arguments.of(frame, spec)
+        shared, given = (new_id(), self.fetcher(frame, spec), arguments.layout), (arguments.columns, arguments.types)
+        return arguments.with_results(
+            {
+                name: compat.scalar_udf(OutputFunction(*shared, name, output, explain), output.dtype, *given)
+                for name, output in outputs.items()
+            }
+        )
 
     def fetcher(self, frame: DataFrame, spec: Spec) -> Callable[[], Classifier]:
         """A function that gives, in a worker, the broadcast classifier under the decision rule of `spec`."""

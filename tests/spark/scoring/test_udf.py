@@ -45,8 +45,8 @@ def test_tallies_by_key_keep_the_rows_in_order(tickets):
     table, spec = pq.read_table(TICKETS), Spec(**TICKET_SETTINGS)
     classifier = learn(table, **TICKET_SETTINGS).classifier
     wanted, key = {"label": outputs.predicted_label(classifier)}, F.expr("int(pmod(hash(id), 3))")
-    scores = Scorer(classifier).column(tickets, spec, wanted, tallied=True, by=key)
-    rows = tickets.select(key.alias("key"), scores.alias("scores")).collect()
+    scored = Scorer(classifier).with_struct(tickets, spec, "scores", wanted, tallied=True, by=key)
+    rows = scored.select(key.alias("key"), "scores").collect()
     assert [row.scores.label for row in rows] == fit(table, **TICKET_SETTINGS).predict(table).tolist()
     found = totals(bytes(row.scores.tally) for row in rows if row.scores.tally)
     assert {key: tally.rows("rows_read") for key, tally in found.items()} == {

@@ -1,6 +1,5 @@
 """What every kind of output does, and the steps that the tables share."""
 
-import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple, Protocol
@@ -19,15 +18,10 @@ from spark_nb.spark.scoring.tallies import totals
 
 class Scored(NamedTuple):
     frame: DataFrame
-    tally_column: str  # not written; see `Scorer.column`
+    tally_column: str  # not written; see `Scorer.with_struct`
     # From the tallies, by the slices' numbers, it gives the slices to replace. It raises if none may be published.
     approve: Callable[[dict[int, Tally]], list[int]]
     is_placeholder: bool = False  # the input has no file, so there are no rows and their columns are unknown
-
-
-def scratch_column() -> str:
-    """A name that no user's column has, and that needs no quoting."""
-    return f"scratch_{secrets.token_hex(8)}"
 
 
 class Sink(Protocol):

@@ -13,10 +13,11 @@ from spark_nb.app.io.formats.write import OPTIONS, prepare_for_format, spark_for
 from spark_nb.app.io.ownership import DataFile, OutputKind, check_replaceable, foreign_output
 from spark_nb.app.io.partitions import PartitionSpec, escaped
 from spark_nb.app.io.paths import Location
-from spark_nb.app.io.sinks.base import Scored, check_types, scratch_column
+from spark_nb.app.io.sinks.base import Scored, check_types
 from spark_nb.core.stats import Tally
 from spark_nb.errors import InputError
 from spark_nb.spark.hadoop_fs import literal
+from spark_nb.spark.schema import scratch_column
 from spark_nb.spark.scoring.tallies import totals
 
 

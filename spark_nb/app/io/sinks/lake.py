@@ -7,8 +7,8 @@ from pyspark.sql import functions as F
 
 from spark_nb.app.io import catalog
 from spark_nb.app.io.partitions import PartitionSpec
-from spark_nb.app.io.sinks.base import Scored, approve_first, conform, scratch_column
-from spark_nb.spark.schema import quoted
+from spark_nb.app.io.sinks.base import Scored, approve_first, conform
+from spark_nb.spark.schema import quoted, scratch_column
 
 _FILE_SPANS_SLICES = "Cannot delete file where some, but not all, rows match filter"
 
