@@ -12,7 +12,8 @@ from pyspark.ml.tuning import CrossValidator
 from pyspark.sql import DataFrame
 
 from benchmarks import data
-from benchmarks.harness import drain, hand_to_python, machine, start_spark, timed
+from benchmarks.harness import drain, machine, start_spark, timed
+from benchmarks.limits import train_nothing
 from benchmarks.workloads import TEXT, hashing, sparse_vectors
 from spark_nb import NaiveBayes
 from spark_nb.core.spec import MB, Spec
@@ -69,16 +70,15 @@ def wide_explaining(frame: DataFrame) -> None:
 def sparse_gaussians(frame: DataFrame) -> None:
     frame = frame.sparkSession.read.parquet(sparse_vectors()).sample(0.05, seed=0)
     estimators = NaiveBayes(modelType="gaussian"), MLlibNaiveBayes(modelType="gaussian")
-    ours, theirs = (timed(partial(estimator.fit, frame))[0] for estimator in estimators)
+    ours, theirs = (median(timed(partial(estimator.fit, frame))[0] for _ in range(3)) for estimator in estimators)
     print(f"Gaussian on 20,000 sparse Vectors of size 2^18: {ours:.1f} s; MLlib: {theirs:.1f} s")
 
 
 def many_categories(frame: DataFrame) -> None:
     frame = frame.sparkSession.read.parquet(data.many_categories())
     times = [timed(partial(NaiveBayes(categoricalCols=frame.columns[1:]).fit, frame))[0] for _ in range(3)]
-    print(
-        f"5 categories of 300,000 values: {median(times):.1f} s; limit {timed(partial(hand_to_python, frame))[0]:.1f} s"
-    )
+    limit = timed(partial(train_nothing, frame, Spec(categorical=frame.columns[1:])))[0]
+    print(f"5 categories of 300,000 values: {median(times):.1f} s; limit {limit:.1f} s")
 
 
 def main() -> None:

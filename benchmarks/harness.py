@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -61,15 +61,6 @@ def timed(action: Callable[[], Result]) -> tuple[float, Result]:
 def drain(frame: DataFrame) -> None:
     """Compute every row and column, and write nothing."""
     frame.write.format("noop").mode("overwrite").save()
-
-
-def hand_to_python(frame: DataFrame) -> None:
-    """The limit: pass the rows to Python workers as Arrow batches, and do nothing with them."""
-
-    def ignore(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        yield pa.record_batch({"rows": [sum(map(len, batches))]})
-
-    frame.mapInArrow(ignore, "rows long").collect()
 
 
 def print_row(cells: Sequence[object]) -> None:

@@ -22,22 +22,14 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 
 from benchmarks import data
-from benchmarks.harness import (
-    drain,
-    hand_to_python,
-    machine,
-    print_header,
-    print_row,
-    restart_workers,
-    start_spark,
-    timed,
-)  # fmt: skip
+from benchmarks.harness import drain, machine, print_header, print_row, restart_workers, start_spark, timed
 from benchmarks.workloads import WORK, Work
 from spark_nb import NaiveBayes
 from spark_nb.app import cli
 
 RESULTS = data.CACHE / "speed.json"
 RELEASE = "0151aa8"
+_LONG_SECONDS = 20  # a peer is not timed again once it has taken this long
 Times = tuple[float, float]  # to train, and to score
 
 
@@ -90,6 +82,21 @@ def run_ours(spark: SparkSession, work: Work, mode: str) -> Times:
         return run_estimator(partial(NaiveBayes, **work.ours), frame, False, prepare)
 
 
+def run_limit(spark: SparkSession, frame: DataFrame, work: Work, mode: str) -> Times:
+    from benchmarks import limits  # here, as the release's process lacks what it imports
+
+    spec, classes = NaiveBayes(**work.ours)._spec, frame.select("label").distinct().count()
+
+    def seconds(action: Callable[[DataFrame], None]) -> float:
+        action(frame.where("rand(0) < 0.01"))
+        if mode == "new":
+            restart_workers(spark)
+        return timed(partial(action, frame))[0]
+
+    actions = partial(limits.train_nothing, spec=spec), partial(limits.score_nothing, spec=spec, classes=classes)
+    return seconds(actions[0]), seconds(actions[1])
+
+
 class Release:
     """This module in another process, where `spark_nb` is the release's. It answers one request a line."""
 
@@ -116,6 +123,7 @@ def measure(spark: SparkSession, release: Release, name: str, repeats: int) -> d
     contenders: dict[str, Callable[[], Times]] = {}
     for mode in ("new", "running"):
         contenders |= {mode: partial(run_ours, spark, work, mode), f"release {mode}": partial(release.run, name, mode)}
+        contenders[f"limit {mode}"] = partial(run_limit, spark, frame, work, mode)
     for peer, make in work.peers.items():
         contenders[peer] = partial(run_estimator, make, frame, bool(work.flags), lambda: None)
         run_estimator(make, frame.sample(0.05, seed=0), bool(work.flags), lambda: None)
@@ -123,13 +131,13 @@ def measure(spark: SparkSession, release: Release, name: str, repeats: int) -> d
     release.run(name, "warm-up")
     if name == "zipf":
         contenders["compiling"] = partial(run_ours, spark, work, "compiling")
-    hand_to_python(frame.sample(0.001))
-    limit, times = timed(partial(hand_to_python, frame))[0], defaultdict(list)
+    times: dict[str, list[Times]] = defaultdict(list)
     for _ in range(repeats):
         for contender, run in contenders.items():
-            times[contender].append(run())
+            if contender not in work.peers or sum(map(sum, times[contender])) < _LONG_SECONDS:
+                times[contender].append(run())
     medians = {contender: list(map(median, zip(*pairs, strict=True))) for contender, pairs in times.items()}
-    return {"work": work.title, "peers": list(work.peers), "limit": limit, "seconds": medians}
+    return {"work": work.title, "peers": list(work.peers), "seconds": medians}
 
 
 def show(result: dict[str, Any]) -> None:
@@ -142,7 +150,8 @@ def show(result: dict[str, Any]) -> None:
 
         peers = [f"{peer}: {seconds[peer]:.1f} s, {ratios(seconds[peer], seconds[peer])}" for peer in result["peers"]]
         release = ratios(seconds["release new"], seconds["release running"])
-        print_row([result["work"], phase, "{:.1f} / {:.1f}".format(*ours), result["limit"], release, "; ".join(peers)])
+        limit = "{limit new:.1f} / {limit running:.1f}".format_map(seconds)
+        print_row([result["work"], phase, "{:.1f} / {:.1f}".format(*ours), limit, release, "; ".join(peers)])
         if "compiling" in seconds:
             print_row(["The same, with an empty Numba cache", phase, seconds["compiling"], "", "", ""])
 

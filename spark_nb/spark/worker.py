@@ -1,8 +1,10 @@
 """Cuts the fixed costs of a task in a reused Python worker. It imports little, as every worker loads it."""
 
 import ctypes
+import gc
 import sys
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import TypeVar
 from zipimport import zipimporter
 
@@ -16,10 +18,25 @@ def with_worker_tuning(items: Iterable[Item]) -> Iterator[Item]:
     """Pass a task's items through, and then make the worker's next task quick to start."""
     _reuse_freed_memory()
     yield from items
-    forget_zip_importers()
+    prepare_next_task()
 
 
-def forget_zip_importers() -> None:
+def prepare_next_task() -> None:
+    _forget_zip_importers()
+    _freeze_libraries("numba" in sys.modules)
+
+
+@cache
+def _freeze_libraries(with_numba: bool) -> None:
+    """PySpark collects all garbage after each task, and takes 50 ms to go over the objects of imported libraries.
+
+    So those that are alive now are taken out of its sight. This happens at most twice in a worker's life.
+    """
+    gc.collect()
+    gc.freeze()
+
+
+def _forget_zip_importers() -> None:
     """PySpark calls `importlib.invalidate_caches` before each task. Before Python 3.13, every cached importer of
     pyspark.zip or of Spark's jar then reads its archive's directory again: 0.1 to 0.2 s in all. Python makes a
     forgotten importer anew when an import needs it, so other code in the worker sees no difference.

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from scipy.special import ndtri
 
 from spark_nb.core.arrays import Floats
 from spark_nb.core.families.base import Context, Table
@@ -112,6 +111,8 @@ def _bell_curves(histogram: Histogram, grid: Grid) -> dict[str, Floats]:
     They have few parameters, and so serve where the rows are too few for bins. `grid` lists all of its cells.
     """
     n = grid.counts(histogram)
+    from scipy.special import ndtri  # here, or every worker would load it
+
     rows, sizes = by_term(n), by_class(n)
     scores = []
     for bins in np.unravel_index(np.arange(len(grid)), grid.shape):

@@ -13,7 +13,7 @@ from spark_nb.spark.compat.connect_rdd import ConnectRDD
 
 def result_budget(rdd: Any) -> int:
     """How many bytes one job may safely return. Connect streams a result, one partition at a time."""
-    setting = "0" if isinstance(rdd, ConnectRDD) else rdd.context.getConf().get("spark.driver.maxResultSize", "1g")
+    setting = "0" if isinstance(rdd, ConnectRDD) else rdd.context._conf.get("spark.driver.maxResultSize", "1g")
     number, unit = re.findall(r"(\d+)\s*([kmgtp]?)", setting.lower())[0]
     return int(number) * 1024 ** " kmgtp".index(unit or " ") // 2 or 2**62  # 0 stands for no limit
 

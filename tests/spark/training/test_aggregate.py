@@ -118,7 +118,7 @@ def test_statistics_larger_than_the_result_limit_arrive_whole(spark, monkeypatch
     frame, spec = spark.range(9000).selectExpr("id % 3 AS label", "md5(string(id)) AS text"), Spec(text=["text"])
     expected = fit_state(frame, spec).stats
     conf = spark.sparkContext.getConf().set("spark.driver.maxResultSize", "100k")
-    monkeypatch.setattr(spark.sparkContext, "getConf", lambda: conf)
+    monkeypatch.setattr(spark.sparkContext, "_conf", conf)
     sizes, collect = [], pyspark.RDD.collect
     monkeypatch.setattr(
         "pyspark.RDD.collect", lambda rdd: (found := collect(rdd), sizes.append(len(pickle.dumps(found))))[0]
