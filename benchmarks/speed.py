@@ -85,7 +85,7 @@ def run_ours(spark: SparkSession, work: Work, mode: str) -> Times:
 def run_limit(spark: SparkSession, frame: DataFrame, work: Work, mode: str) -> Times:
     from benchmarks import limits  # here, as the release's process lacks what it imports
 
-    spec, classes = NaiveBayes(**work.ours)._spec, frame.select("label").distinct().count()
+    spec, classes = NaiveBayes(**work.ours)._spec(), frame.select("label").distinct().count()
 
     def seconds(action: Callable[[DataFrame], None]) -> float:
         action(frame.where("rand(0) < 0.01"))
