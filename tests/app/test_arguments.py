@@ -26,6 +26,7 @@ def test_repeated_filters_and_lists_add_up():
 
 
 def test_a_repeated_partition_key_keeps_its_values_in_order(tmp_path):
+    assert parse(*SCORE, "--partition", "day=2", "--partition", "day=1").partition == {"day": ["2", "1"]}
     (tmp_path / "job.toml").write_text('where = ["a", "b"]\n[partition]\nday = "old"\nregion = ["eu", "us"]')
     args = parse(*SCORE, "--config", tmp_path / "job.toml", "--partition", "day=2", "--partition", "DAY=1")
     assert (args.partition, args.where) == ({"day": ["2", "1"], "region": ["eu", "us"]}, "(a) AND (b)")

@@ -47,10 +47,14 @@ def zone(spark):
 def test_a_day_without_labels_is_learned_when_they_come(nb, on):
     nb.ok("train", *on(rows([1, 2], ["a", None])), "--text", "t")
     report = nb.ok("update", *on(rows([1, 2, 3, 3, 4], ["a", "b", "a", None, None])))
+    assert report["classes"] == ["a", "b"]
     assert (report["batches_added"], report["batches_without_labels"]) == (["2", "3"], ["4"])
-    outcome = nb.run("update", *on(rows([3, 3, 4])))
-    assert outcome.report["batches_added"] == ["4"]
-    assert "batch 3 now has 2 labelled rows, and 1 were counted" in outcome.err
+    assert nb.ok("update", *on(rows([3, 4])))["batches_added"] == ["4"]
+
+
+def test_a_held_batch_that_has_grown_is_named_with_both_sizes(nb, on):
+    nb.ok("train", *on(rows([3, 3], ["a", None])), "--text", "t")
+    assert "batch 3 now has 2 labelled rows, and 1 were counted" in nb.run("update", *on(rows([3, 3]))).err
     nb.ok("update", *on(rows([5, 5], ["a", None]))[:-2], "--batch-id", 5)
     assert nb.ok("update", *on(rows([5] * 3)))["batches_grown"] == [{"batch": "5", "rows_counted": 1, "rows_now": 3}]
 
@@ -65,9 +69,10 @@ def test_a_batch_has_one_id_in_every_type(nb, on, store):
 def test_a_batch_has_one_id_in_every_time_zone(nb, on, zone):
     hours = [datetime(2026, 11, 1, hour, tzinfo=UTC) for hour in range(20)]  # clocks go back at 9:00 in Los Angeles
     zone("America/Los_Angeles")
-    assert nb.ok("train", *on(rows(hours[:10])), "--text", "t")["batches"] == 10
+    first = nb.ok("train", *on(rows(hours[:10])), "--text", "t")
     zone("Asia/Tokyo")
     assert nb.ok("update", *on(rows(hours)))["rows_held"] == 20
+    assert first["batches"] == 10
 
 
 @pytest.mark.parametrize("name", ["America/Los_Angeles", "UTC", "Asia/Tokyo"])
@@ -75,7 +80,9 @@ def test_local_times_of_format_1_are_recognised(nb, on, zone, store, name):
     store.add(learn(rows([0]), text=["t"], batches=["2026-01-28 16:00:00", "2026-01-29 16:00:00"]), "train")
     zone(name)
     days = [datetime(2026, 1, 29, tzinfo=UTC) + timedelta(days) for days in range(3)]
-    assert nb.ok("update", *on(rows(days)))["batches_added"] == ["2026-01-31T00:00:00Z"]
+    report = nb.ok("update", *on(rows(days)))
+    assert report["rows_read"] == 1
+    assert report["batches_added"] == ["2026-01-31T00:00:00Z"]
     assert not nb.ok("update", *on(rows([date(2026, 1, 31)])))["published"]
 
 
@@ -84,10 +91,11 @@ def test_a_catch_up_decays_as_daily_runs_do(nb, on, store):
     days = {day: random_table(day).drop_columns(["tokens", "vector"]) for day in (8, 9, 10, 11)}
     store.add(learn(days[8], batches=["8"], **settings), "train")
     late = pa.concat_tables(days[day].append_column("day", [[str(day)] * 60]) for day in (11, 8, 9, 10))
-    assert nb.ok("update", *on(late), "--decay", 0.5)["batches_added"] == ["9", "10", "11"]
+    report = nb.ok("update", *on(late), "--decay", 0.5)
     index = days[8].column_names.index("weight")
     decayed = (t.set_column(index, "weight", [t["weight"].to_numpy() * 0.5 ** (11 - day)]) for day, t in days.items())
     assert_same_stats(store.open().stats("statistics"), learn(*decayed, **settings).stats)
+    assert report["batches_added"] == ["9", "10", "11"]
 
 
 def test_labels_of_another_type_are_refused(nb, on, store):

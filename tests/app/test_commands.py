@@ -1,4 +1,5 @@
 import os
+import re
 
 import pyarrow.parquet as pq
 import pytest
@@ -9,6 +10,7 @@ import spark_nb
 from spark_nb.spark.hadoop_fs import literal
 from spark_nb.store.filesystem import LocalFiles
 from spark_nb.store.versions import Store
+from tests.core.evaluation.test_decisions import FOUR, prizes
 from tests.helpers import TICKET_FLAGS, TICKET_SETTINGS, TICKETS, assert_same_stats, learn
 
 pytestmark = pytest.mark.usefixtures("spark")
@@ -142,3 +144,19 @@ def test_the_mean_of_a_histogram_column_can_be_limited(nb, tmp_path):
     score = ["score", *shared, "--output", tmp_path / "out", "--max-mean-shift", "1"]
     assert "the shift of the mean of 'id'" in nb.refused(*score, "--where", "id > 1400")
     assert nb.ok(*score)["published"]
+
+
+def test_the_printed_threshold_gives_the_printed_precision(nb, tmp_path):
+    Store(LocalFiles(), str(tmp_path / "m")).add(learn(FOUR, text=["text"]), "train")
+    pq.write_table(prizes(ham=[0, 14], spam=[15, 15]), tmp_path / "rows.parquet")  # three lie within 1e-6 of 1
+    evaluate = ["evaluate", "--input", tmp_path / "rows.parquet", "--model", tmp_path / "m"]
+    printed = float(re.search(r"spam\W+([\d.]+)\D+recalls", nb.run(*evaluate).out)[1])
+    spam = nb.ok(*evaluate, "--thresholds", f"spam={printed},ham={1 - printed}")["per_class"][1]
+    assert (spam["precision"], spam["recall"]) == (1, 1), printed
+
+
+def test_the_one_probability_that_is_written_is_the_predicted_labels(nb, model, tmp_path):
+    score = ["score", "--input", TICKETS, "--where", "id < 50", "--model", model, "--output", tmp_path / "out"]
+    nb.ok(*score, "--top-k", 1, "--thresholds", "billing=1e-12,delivery=1,technical=1")
+    for row in pq.read_table(tmp_path / "out").to_pylist():
+        assert row["probabilities"] == [(row["predicted_label"], row["confidence"])]

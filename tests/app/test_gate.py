@@ -57,12 +57,15 @@ def test_a_limit_that_cannot_be_measured_never_passes(nb, train, gate, limit, me
     assert message in nb.refused(*train, "amount", *gate, "--min", limit)
 
 
-def test_rows_that_were_trained_on_cannot_validate(nb, payments, train, tmp_path):
+@pytest.mark.parametrize("where", [["--validate-where", "day < 2"], ["--validate-where", "id > 5000"], []])
+def test_the_training_input_cannot_validate(nb, payments, train, where):
+    assert "not held out" in nb.refused(*train, "amount", "--min-accuracy", 0.5, "--validate-on", payments, *where)
+
+
+def test_batches_that_were_trained_on_cannot_validate(nb, payments, train, tmp_path):
     same, copy = ["--validate-on", payments], ["--validate-on", tmp_path / "copy.parquet"]
     copy[1].write_bytes(payments.read_bytes())
-    for where in ([], ["--validate-where", "day < 2"], ["--validate-where", "id > 5000"]):
-        assert "not held out" in nb.refused(*train, "amount", *same, *where)
-    by_day = [*train, "amount", "--batch-col", "day"]
+    by_day = [*train, "amount", "--batch-col", "day", "--min-accuracy", 0.5]
     assert "batch 1," in nb.refused(*by_day, *copy, "--validate-where", "day IN (1, 3)")
     nb.ok(*by_day, "--where", "id < 3000", *same, "--validate-where", "id >= 3000")  # the same days, but other rows
     update = ["update", "--input", payments, "--where", "day = 2", "--batch-col", "day", "--model", tmp_path / "m"]

@@ -38,11 +38,22 @@ def test_an_input_has_its_current_schema_under_a_one_part_name(nb, spark, model,
     score = ["score", "--input", "table:people", "--model", model, "--output"]
     assert nb.ok(*score, tmp_path / "out")["missing_cells"].keys() == {"order_value"}
     assert pq.read_table(tmp_path / "out").column_names[:-4] == pq.read_schema(TICKETS).names
-    assert "Iceberg catalog" in nb.refused(*score, "table:people_scores", "--output-format", "parquet")
-    assert not spark.catalog.tableExists("ice.db.people_scores")
     nb.ok(*score, "table:people_scores")  # unpartitioned, so its one file holds every day
     nb.ok(*score, "table:people_scores", "--partition", "day=2026-01-30", "--where", "id % 2 = 0")
     assert spark.table("people_scores").count() == 1250
+
+
+def test_a_dropped_column_is_not_written(nb, spark, model, tmp_path):
+    spark.read.parquet(str(TICKETS)).selectExpr("*", "'secret' AS ssn").writeTo("ice.db.customers").create()
+    spark.sql("ALTER TABLE ice.db.customers DROP COLUMN ssn")
+    nb.ok("score", "--input", "table:ice.db.customers", "--model", model, "--output", tmp_path / "out")
+    assert "ssn" not in pq.read_table(tmp_path / "out").column_names
+
+
+def test_an_iceberg_catalog_gets_no_table_of_plain_files(nb, spark, model):
+    score = ["score", "--input", TICKETS, "--model", model, "--output", "table:ice.db.plain"]
+    assert "Iceberg catalog" in nb.refused(*score, "--output-format", "parquet")
+    assert not spark.catalog.tableExists("ice.db.plain")
 
 
 def test_a_table_on_storage_that_hadoop_cannot_reach(nb, spark, model):

@@ -1,8 +1,10 @@
 import json
 import subprocess
 import sys
+import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -137,6 +139,8 @@ def test_an_unknown_kind_of_statistic_asks_for_an_upgrade(store, monkeypatch):
 
 def test_another_version_of_unicode_is_pointed_out(nb, store):
     store.add(another(), "train")
+    (manifest,) = Path(store.root).glob("versions/*/manifest.json")
+    assert json.loads(manifest.read_text()).get("unicode_version") == unicodedata.unidata_version
     rewrite_manifest(store, lambda document: document.update(unicode_version="9.0.0"))
     with pytest.warns(UserWarning, match="counted under Unicode 9.0.0"):
         spark_nb.load(store.root)

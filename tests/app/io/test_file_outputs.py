@@ -23,7 +23,7 @@ def no_spark(monkeypatch):
 @pytest.mark.parametrize("content", [b"my thesis", b'{"command": "make"}', b'{"command": 1}\n{"command": 2}', b"{\xff"])
 def test_the_report_replaces_no_other_file(nb, model, tmp_path, content):
     (report := tmp_path / "run.json").write_bytes(content)
-    assert "is not a run report" in nb.refused("evaluate", "--input", TICKETS, "--model", model, "--report", report)
+    assert "is not a run report" in nb.refused("inspect", "--model", model, "--report", report)
     assert report.read_bytes() == content
 
 

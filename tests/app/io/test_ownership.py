@@ -33,6 +33,7 @@ OURS = {part_name(): ["id", *SCORE_COLUMNS], "_SUCCESS": b""}
     [
         {"thesis.docx": b"text"},
         {".git/HEAD": b"ref"},
+        {"log/0000000001.json": b"{}", "versions/a/manifest.json": b"{}"},
         {"sales/_delta_log/0.json": b"{}"},
         {part_name(): ["amount", "model_id"], "_SUCCESS": b""},
         {part_name(): [*SCORE_COLUMNS, "what the customer did"]},
@@ -93,19 +94,24 @@ def test_a_sample_replaces_only_a_sample(nb, model, tmp_path):
 
 
 @pytest.mark.usefixtures("spark")
-def test_the_overlap_guard_goes_by_the_files_that_are_read(nb, model, tmp_path):
-    nb.ok("score", "--input", TICKETS, "--model", model, "--output", raw := tmp_path / "g" / "raw")
+@pytest.mark.parametrize("source", ["g/[^t]*", "{g/raw,none}", "files", "folders", "fold*/*"])
+def test_the_overlap_guard_goes_by_the_files_that_are_read(nb, model, tmp_path, source):
+    (raw := tmp_path / "g" / "raw").mkdir(parents=True)
+    scores = pq.read_table(TICKETS)[:1]
+    for name in SCORE_COLUMNS:
+        scores = scores.append_column(name, [[1]])
+    pq.write_table(scores, raw / part_name())
     before = files_of(raw)
     (tmp_path / "files").mkdir()
     (tmp_path / "files" / "a.parquet").symlink_to(next(raw.glob("part-*")))
     (tmp_path / "folders").mkdir()
     (tmp_path / "folders" / "x=1").symlink_to(raw)
     score = ["score", "--model", model, "--output", raw, "--overwrite", "--prefix", "new_", "--input"]
-    for source in ("g/[^t]*", "{g/raw,none}", "files", "folders", "fold*/*"):
-        assert "overlaps" in nb.refused(*score, tmp_path / source)
+    assert "overlaps" in nb.refused(*score, tmp_path / source)
     assert files_of(raw) == before
-    shutil.copytree(raw, tmp_path / "g" / "raw2")
-    nb.ok(*score, tmp_path / "g" / "raw?")
+    if source.startswith("g"):
+        shutil.copytree(raw, tmp_path / "g" / "raw2")
+        nb.ok(*score, tmp_path / "g" / "raw?")
 
 
 def test_one_place_under_two_spellings():

@@ -10,6 +10,7 @@ from scipy.sparse import random as sparse_random
 
 from spark_nb import InputError, LocalModel
 from spark_nb.core.aggregation.sufficient_stats import SufficientStats
+from spark_nb.core.model.state import ModelState
 from tests.helpers import assert_same_statistic, fit, learn
 
 LOANS = {"x": [*range(6), *range(10, 16)], "z": [0.0] * 11 + [9.5], "label": list("aaaaaabbbbbb")}
@@ -41,16 +42,18 @@ def test_amounts_whose_sums_overflow_are_refused(setup):
 
 
 @pytest.mark.parametrize("smoothing", [0, 1])
-def test_a_class_that_decays_away_stays_well_defined(smoothing):
+@pytest.mark.parametrize("halvings", [1030, 1200])  # the weight is then subnormal, and then 0
+def test_a_class_that_decays_away_leaves_the_others_as_they_are(smoothing, halvings):
     setup = {"poisson": ["n"], "gaussian": ["x"], "text": ["t"], "smoothing": smoothing}
-    state = learn({"n": [1, 2], "x": [1.0, 2], "t": ["a", "b"], "label": ["gone", "stays"]}, **setup)
-    fresh = learn({"n": [2, 3], "x": [2.0, 3], "t": ["b", "b"], "label": ["stays"] * 2}, **setup).stats.statistics
-    old = state.stats.statistics
-    for _ in range(12):
-        old = {key: statistic.scaled(0.5**100) for key, statistic in old.items()}
-    stats = SufficientStats.of_parts("string", [*old.items(), *fresh.items()])
-    found = LocalModel(replace(state, stats=stats)).predict_proba([{"n": 2, "x": 2.5, "t": "b"}])
-    assert_allclose(found, [[0, 1]], atol=1e-12)
+    state = learn({"n": [1, 2], "x": [1.0, 2], "t": ["a", "b"], "label": ["gone", "low"]}, **setup)
+    rows = {"n": [2, 3, 7, 9], "x": [2.0, 3, 2, 3], "t": ["b"] * 4, "label": ["low", "low", "top", "top"]}
+    fresh, old = learn(rows, **setup), state.stats.statistics
+    for _ in range(halvings // 10):
+        old = {key: statistic.scaled(0.5**10) for key, statistic in old.items()}
+    stats = SufficientStats.of_parts("string", [*old.items(), *fresh.stats.statistics.items()])
+    row = [{"n": 6, "x": 2.5, "t": "b"}]
+    found = LocalModel(ModelState(state.spec, stats, state.metadata)).predict_proba(row)
+    assert_allclose(found[0], [0, *LocalModel(fresh).predict_proba(row)[0]], atol=1e-12)
 
 
 @pytest.mark.parametrize("weight", [None, "w"])

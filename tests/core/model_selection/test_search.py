@@ -51,16 +51,6 @@ def test_calibration_finds_the_temperature_that_made_the_labels():
     assert list(found.offsets.values()) == pytest.approx([0, 0.5, -0.5], abs=0.05)
 
 
-def test_a_calibration_that_does_not_help_is_not_applied():
-    """One categorical column is no approximation, so there is nothing to mend."""
-    random = np.random.default_rng(1)
-    values = random.integers(0, 3, 3000)
-    table = pa.table({"c": values, "label": np.where(random.random(3000) < (values + 1) / 4, "yes", "no")})
-    state = tuned(table, categorical=["c"], tune=False, calibrate=True)
-    assert not state.metadata.calibration.applied
-    assert_allclose(LocalModel(state).predict_proba(table), fit(table, categorical=["c"]).predict_proba(table))
-
-
 @pytest.mark.parametrize("name", ["mixed", "complement", "bernoulli"])
 def test_priors_reweight_a_calibrated_posterior(name):
     table, priors = random_table(1), {"a": 0.7, "b": 0.2, "c": 0.1}

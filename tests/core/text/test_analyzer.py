@@ -1,5 +1,6 @@
 """Term ids, stop words and n-grams, against plain Python."""
 
+from collections import Counter
 from itertools import pairwise
 
 import numpy as np
@@ -28,9 +29,9 @@ def ngrams(row, most):
 
 
 def terms_of(text, **settings):
-    analyzer = Analyzer(spec := Spec(text=["t"], **settings))
-    ids = concatenate_rows(analyzer.analyze(tokenizer.split(pa.array([text]), spec.token_rule))).ids
-    return " ".join(analyzer.vocabulary.decode(ids).to_pylist())
+    """How often training counts each term of one document."""
+    counts = learn({"t": [text], "label": [0]}, text=["t"], **settings).stats.statistics["text:t"]
+    return dict(zip(counts.terms.to_pylist(), counts.totals.toarray().ravel().tolist(), strict=True))
 
 
 @given(st.lists(st.text("a\0é", max_size=40) | st.text(), min_size=1, max_size=30))
@@ -91,7 +92,7 @@ def test_a_model_finds_its_terms_and_tells_the_others_apart(rows, most, random):
     ],
 )
 def test_a_stop_word_removes_only_itself(words, text, left):
-    assert terms_of(text, stop_words=words) == left
+    assert terms_of(text, stop_words=words) == Counter(left.split())
 
 
 def test_a_phrase_does_not_span_rows():
@@ -99,8 +100,14 @@ def test_a_phrase_does_not_span_rows():
     assert counts.stats.statistics["text:t"].totals.sum() == 4
 
 
+def test_an_invisible_character_does_not_cut_a_word():
+    assert terms_of("prize pr\xadize pri\u2060ze a\u200bb") == {"prize": 3, "a": 1, "b": 1}
+
+
 def test_the_first_token_rule_is_as_it_was():
-    assert terms_of("the english won pr\xadize", stop_words=["english", "won't"], token_rule=1) == "the pr ize"
+    assert terms_of("the english won pr\xadize", stop_words=["english", "won't"], token_rule=1) == Counter(
+        ["the", "pr", "ize"]
+    )
 
 
 def test_a_language_without_a_list_is_refused():
@@ -108,18 +115,23 @@ def test_a_language_without_a_list_is_refused():
         fit({"t": ["der"], "label": [0]}, text=["t"], stop_words=["German"])
 
 
-def test_tokens_and_raw_text_do_not_mix():
-    texts, label = ["cheap prize", "win prize", "team lunch", "lunch notes"], ["spam", "spam", "ham", "ham"]
-    raw, arrays = {"t": texts, "label": label}, {"t": [text.split() for text in texts], "label": label}
+RAW = {"t": ["cheap prize", "win prize", "team lunch", "lunch notes"], "label": ["spam", "spam", "ham", "ham"]}
+ARRAYS = RAW | {"t": [text.split() for text in RAW["t"]]}
+
+
+def test_a_model_of_tokens_refuses_raw_text():
     for rows in ([{"t": "win prize"}], [{"t": "win"}] * 2):
         with pytest.raises(InputError, match="held arrays of tokens in training"):
-            fit(arrays, text=["t"]).predict(rows)
-    assert fit(raw, text=["t"]).predict_proba([{"t": ["prize", "", "unseen"]}])[0, 1] == pytest.approx(0.75)
+            fit(ARRAYS, text=["t"]).predict(rows)
+    with pytest.raises(InputError, match="raw text on one side"):
+        learn(RAW, ARRAYS, text=["t"])
+
+
+def test_a_model_of_raw_text_refuses_tokens_that_cannot_match():
+    assert fit(RAW, text=["t"]).predict_proba([{"t": ["prize", "", "unseen"]}])[0, 1] == pytest.approx(0.75)
     for tokens in (["Prize"], ["win prize"], ["prize!"]):
         with pytest.raises(InputError, match="was raw text in training"):
-            fit(raw, text=["t"]).predict([{"t": tokens}])
-    with pytest.raises(InputError, match="raw text on one side"):
-        learn(raw, arrays, text=["t"])
+            fit(RAW, text=["t"]).predict([{"t": tokens}])
 
 
 @given(st.lists(st.text("abé我🙂", max_size=9), max_size=9))

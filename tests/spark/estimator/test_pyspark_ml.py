@@ -70,16 +70,19 @@ def test_a_fold_that_lacks_a_class_keeps_each_label_at_its_index(spark, tmp_path
     assert probabilities(spark_nb.NaiveBayesModel.load(tmp_path / "model").transform(last))[0, 2] == 0
 
 
-def test_every_vector_and_matrix_has_the_padding_and_keeps_it(spark):
+@pytest.mark.parametrize("settings", [{}, {"thresholds": [1, 1, 1]}])
+def test_every_vector_and_matrix_has_the_padding_and_keeps_it(spark, settings):
     def frame(*labels):
         return spark.createDataFrame([(k, Vectors.dense(3 - k, k)) for k in labels], ["label", "features"])
 
-    estimator, one = spark_nb.NaiveBayes(thresholds=[1, 1, 1]), Vectors.dense(0, 2)
+    estimator, one = spark_nb.NaiveBayes(**settings), Vectors.dense(0, 2)
     _, model = next(estimator.fitMultiple(frame(0.0, 2.0), [{}]))
     merged = spark_nb.NaiveBayes().fit(frame(0.0, 2.0)).merge(model)
-    for each in (model, model.update(frame(2.0)), merged, model.update(frame(1.0))):
-        sizes = each.numClasses, len(each.pi), each.theta.numRows, len(each.predictRaw(one))
-        assert sizes == (3, 3, 3, 3)
+    models = model, model.update(frame(2.0)), merged, model.update(frame(1.0))
+    sizes = [(each.numClasses, len(each.pi), each.theta.numRows, len(each.predictProbability(one))) for each in models]
+    assert sizes == [(3, 3, 3, 3)] * 4, sizes
+    for each in models:
+        assert len(each.predictRaw(one)) == 3
         assert_allclose(
             each.predictProbability(one),
             probabilities(each.transform(spark.createDataFrame([(one,)], ["features"])))[0],

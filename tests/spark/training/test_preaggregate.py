@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from spark_nb import InputError
+from spark_nb import InputError, NaiveBayes
 from spark_nb.core.aggregation.partition import aggregate_table
 from spark_nb.core.spec import Spec
 from spark_nb.spark.schema import InputColumns
@@ -60,6 +60,6 @@ def test_many_values_take_the_usual_way(large):
 
 def test_a_large_table_of_gaussians_keeps_a_large_mean(spark):
     rows = spark.range(2_000_000).selectExpr("id % 2 AS label", "1.7e12 + id % 2 * 3 + randn(0) AS x")
-    table = fit_state(rows, Spec(gaussian=["x"])).classifier.groups[0].table
-    assert table.mean.ravel() - 1.7e12 == pytest.approx([0, 3], abs=0.01)
-    assert table.variance.ravel() == pytest.approx([1, 1], abs=0.01)
+    model = NaiveBayes(gaussianCols=["x"]).fit(rows)
+    assert model.theta.values - 1.7e12 == pytest.approx([0, 3], abs=0.01)
+    assert model.sigma.values == pytest.approx([1, 1], abs=0.01)

@@ -30,20 +30,63 @@ def test_repeated_rows_are_dealt_over_the_folds(spark, grouped):
     assert_allclose(chances, np.array(list(SHARES.values())) / 100, atol=0.05)
 
 
-def test_short_texts_recur_and_long_ones_are_copies(spark):
+def test_calibration_does_not_spoil_a_table_of_few_combinations(spark, datasets):
+    rows = spark.read.parquet(str(datasets / "titanic.parquet"))
+    model = NaiveBayes(labelCol="Survived", categoricalCols=["Sex", "Pclass"], calibrate=True).fit(rows)
+    assert accuracy(model, rows) == pytest.approx(0.787, abs=0.005)
+
+
+@pytest.fixture
+def payments(spark):
+    """Rows to train on and rows to test on. Each of 300 shops has its own share of fraud."""
+    rows = spark.range(40_000).selectExpr(
+        "id",
+        "concat('card payment shop', id % 300) AS text",
+        "int(pmod(xxhash64(id), 100) < if(id % 3 = 0, 85, 15)) AS label",
+    )
+    return rows.where("id < 30000"), rows.where("id >= 30000")
+
+
+def test_calibration_does_not_spoil_short_texts_that_recur(payments):
+    model = NaiveBayes(textCols=["text"], calibrate=True).fit(payments[0])
+    assert model.evaluate(payments[1])["log_loss"] == pytest.approx(0.43, abs=0.02)  # the entropy of 15% is 0.423
+
+
+def test_the_leaderboard_predicts_the_test_result(payments):
+    model = NaiveBayes(textCols=["text"], tune=True, smoothing=1.0, ngrams=1).fit(payments[0])
+    assert model.summary["leaderboard"][0]["score"] == pytest.approx(accuracy(model, payments[1]), abs=0.02)
+
+
+def test_a_calibration_that_does_not_help_is_not_applied(spark):
+    """One bell curve for each class is the truth here, so there is nothing to mend."""
+    random = np.random.default_rng(1)
+    labels = random.integers(0, 2, 3000)
+    rows = spark.createDataFrame(zip(random.normal(labels).tolist(), labels.tolist(), strict=True), ["x", "label"])
+    plain, model = (NaiveBayes(gaussianCols=["x"], calibrate=calibrate).fit(rows) for calibrate in (False, True))
+    assert_allclose(*(probabilities(one.transform(rows.limit(20))) for one in (model, plain)))
+
+
+@pytest.fixture
+def shops(spark):
     """The labels are noise, so only a copy of a held-out row, or a row of its shop, can tell its label."""
-    rows = spark.range(3000).selectExpr("id % 300 AS shop", "pmod(hash(id % 300), 2) AS label")
-    short = rows.selectExpr("*", "concat('card payment shop', shop) AS text")
-    long = rows.selectExpr("*", "concat(repeat('filler ', 15), 'shop', shop) AS text")
+    return spark.range(3000).selectExpr("id % 300 AS shop", "pmod(hash(id % 300), 2) AS label")
 
-    def held_out_accuracy(frame, **more):
-        return fitted(frame, text=["text"], tune=True, smoothing=0.1, ngrams=1, **more).metadata.leaderboard[0]["score"]
 
-    assert held_out_accuracy(short) > 0.99
+def held_out_accuracy(frame, **more):
+    return fitted(frame, text=["text"], tune=True, smoothing=0.1, ngrams=1, **more).metadata.leaderboard[0]["score"]
+
+
+def test_copies_of_a_long_text_share_a_fold(shops):
+    long = shops.selectExpr("*", "concat(repeat('filler ', 15), 'shop', shop) AS text")
     assert held_out_accuracy(long) < 0.62
-    assert held_out_accuracy(short, fold_col="shop") < 0.62
     with pytest.raises(InputError, match="too few distinct"):
         fitted(long.where("shop = 1"), text=["text"], calibrate=True)
+
+
+def test_the_rows_of_one_value_of_the_fold_column_share_a_fold(shops):
+    short = shops.selectExpr("*", "concat('card payment shop', shop) AS text")
+    assert held_out_accuracy(short, fold_col="shop") < 0.62
+    assert held_out_accuracy(short) > 0.99
     with pytest.raises(InputError, match="has no effect without tune"):
         fitted(short, text=["text"], fold_col="shop")
 
@@ -81,17 +124,25 @@ def accuracy(model, frame):
     return model.evaluate(frame)["accuracy"]
 
 
-def test_a_calibration_does_not_go_stale(spark, datasets):
+@pytest.mark.parametrize(
+    ("corpus", "few", "note"),
+    [
+        ("20news", "pmod(hash(text), 50) = 0", "fitted again on folds of the new rows"),
+        ("imdb", "label = 'pos' OR pmod(hash(text), 20) = 0", "offsets were dropped"),  # the rest is of one class
+    ],
+    ids=["grown", "balanced"],
+)
+def test_a_calibration_does_not_go_stale(spark, datasets, corpus, few, note):
     """Offsets that were fitted on a few rows, or on a skewed sample, must not outlive the counts that they mended."""
-    rows = spark.read.parquet(str(datasets / "r8.parquet"))
-    train, test = rows.where("split = 'train'"), rows.where("split = 'test'")
-    few, plain = "pmod(hash(text), 25) = 0", NaiveBayes(textCols=["text"])
+    rows = spark.read.parquet(str(datasets / f"{corpus}.parquet"))
+    train, test = rows.where("split = 'train'"), rows.where("split = 'test' AND pmod(hash(text), 3) = 0")
+    plain, rest = NaiveBayes(textCols=["text"]), train.where(f"NOT ({few})")
     small = plain.copy().setCalibrate(True).fit(train.where(few))
-    updated, merged = small.update(train.where(f"NOT {few}")), small.merge(plain.fit(train.where(f"NOT {few}")))
-    assert "fitted again on folds of the new rows" in updated.summary["calibration"]["note"]
-    assert "The calibration was dropped" in merged.summary["calibration"]["note"]
-    refit = plain.fit(train)
-    assert min(accuracy(updated, test), accuracy(merged, test)) >= accuracy(refit, test) - 0.005
+    updated, merged, refit = small.update(rest), small.merge(plain.fit(rest)), plain.fit(train)
+    found = {"updated": accuracy(updated, test), "merged": accuracy(merged, test)}
+    assert min(found.values()) >= accuracy(refit, test) - 0.005, found
+    assert note in updated.summary["calibration"]["note"]
+    assert "dropped" in merged.summary["calibration"]["note"]
     assert_allclose(
         *(probabilities(model.transform(test)) for model in (updated.setCalibrate(False), refit)), atol=1e-9
     )
