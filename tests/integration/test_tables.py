@@ -160,3 +160,13 @@ def test_a_platform_that_refuses_the_cache_and_the_settings(nb, spark, model, mo
         assert "makes iceberg tables" in nb.refused(*scoring(model, "ice.db.unknown"))
     assert spark.table("ice.db.serverless").count() == 1500
     assert not spark.catalog.tableExists("ice.db.unknown")
+
+
+@pytest.mark.parametrize("name", ["samples", "ice.db.samples"])
+def test_a_sample_replaces_only_a_table_of_drawn_rows(nb, spark, model, name):
+    sample = ["sample", "--rows", 50, "--model", model, "--overwrite", "--output"]
+    for seed in (20260101, 20260102):
+        nb.ok(*sample, f"table:{name}", "--seed", seed)
+    spark.read.parquet(str(TICKETS)).select(spark.table(name).columns).writeTo(f"{name}_real").create()
+    assert "not drawn at random" in nb.refused(*sample, f"table:{name}_real")
+    assert spark.table(f"{name}_real").count() == 1500

@@ -28,17 +28,19 @@ def execute(run: Run) -> dict[str, Any]:
     run.check_paths()
     state = options.state_to_score(run)
     generator = RowGenerator(state, None if label is None else state.pruned_stats.classes.index_of(label, "--class"))
-    options.check_output(run, kind := sample_of(generator.draw(1, (0,)).schema.names))
+    options.check_output(run, kind := sample_of(generator.columns))
     output = args.output.casefold() if args.output.startswith(TABLE) else run.locate(args.output).path
     _check_not_trained_on(state, args.output, [output])
     spark = run.spark
     from spark_nb.app.io.partitions import PartitionSpec
     from spark_nb.app.io.sinks import open_sink
     from spark_nb.app.io.sinks.base import Scored, scratch_column
+    from spark_nb.app.steps.earlier_sample import check_is_sample
     from spark_nb.spark.scoring.generate import generate_rows
 
     sink, column = open_sink(run, kind, PartitionSpec()), scratch_column()
     _check_not_trained_on(state, args.output, sink.paths)  # a table is recorded by its folder
+    check_is_sample(sink, args.output, kind, generator, state.spec, args.seed)
     with run.step("Drawing"):
         sink.publish(Scored(generate_rows(spark, generator, args.rows, args.seed, column), column, lambda _: [0]))
     return {"model_id": state.model_id, "rows_written": args.rows}

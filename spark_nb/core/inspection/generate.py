@@ -1,5 +1,7 @@
 """Rows drawn from the model: first a class by its prior, and then each column under that class."""
 
+from collections.abc import Hashable, Iterable, Sequence
+
 import numpy as np
 import pyarrow as pa
 
@@ -25,6 +27,10 @@ class RowGenerator:
             self._samplers.append((group.columns, group.kind.sampler(statistic, context)))
         self.rows_at_once = int(np.clip(_CELLS_AT_ONCE / max(cells, 1), 1, 10_000))
 
+    @property
+    def columns(self) -> list[str]:
+        return list(self.draw(1, (0,)).schema.names)
+
     def draw(self, rows: int, seed: tuple[int, ...]) -> pa.RecordBatch:
         random = np.random.default_rng(seed)
         classes = random.choice(len(self._prior), rows, p=self._prior / self._prior.sum())
@@ -34,3 +40,15 @@ class RowGenerator:
             for name, values in zip(names, draw(classes, random), strict=True):
                 columns.setdefault(name, values)
         return pa.RecordBatch.from_pydict(columns)
+
+
+def labels_follow_seed(labels: Sequence[Hashable], seeds: Iterable[int]) -> bool:
+    """Whether these can be the labels of the first rows of a sample with one of these seeds, from any model.
+
+    The labels are drawn first, each by one uniform number, and a class owns one interval of those numbers. So when the
+    rows are sorted by their numbers, each class forms one run.
+    """
+    codes = {label: code for code, label in enumerate(dict.fromkeys(labels))}
+    classes = np.array([codes[label] for label in labels])
+    orders = (np.random.default_rng((seed, 0)).random(len(classes)).argsort() for seed in seeds)
+    return any(np.count_nonzero(np.diff(classes[order])) < len(codes) for order in orders)

@@ -6,6 +6,7 @@ import uuid
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyspark.sql import functions as F
 
 from spark_nb.app.io.ownership import SCORE_COLUMNS
 from spark_nb.uris import lies_in, overlap
@@ -91,6 +92,22 @@ def test_a_sample_replaces_only_a_sample(nb, model, tmp_path):
     assert len(pq.read_table(tmp_path / "out")) == 7
     nb.ok("train", "--input", tmp_path / "out", "--label", "team", "--text", "subject", "--model", model)
     assert "was trained on" in nb.refused("sample", "--rows", "8", *shared)
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv", "json"])
+def test_a_sample_with_no_marker_is_told_from_real_rows_with_its_columns(nb, spark, model, tmp_path, kind):
+    sample = ["sample", "--rows", 200, "--model", model, "--overwrite", "--output-format", kind, "--output"]
+    nb.ok(*sample, tmp_path / "drawn", "--seed", 42)
+    (tmp_path / "drawn" / "_SPARK_NB_SAMPLE").unlink()
+    nb.ok(*sample, tmp_path / "drawn")
+    real = spark.read.parquet(str(TICKETS)).selectExpr("team", "lower(channel) AS subject", "channel", "order_value")
+    random = real.withColumn("order_value", F.rand(0))
+    cases = {"'order_value'": real, "'subject'": random.withColumn("subject", F.lit("Help!")), "labels": random}
+    for number, (reason, rows) in enumerate(cases.items()):
+        rows.write.save(str(folder := tmp_path / str(number)), kind, header=True)
+        before = files_of(folder)
+        assert reason in nb.refused(*sample, folder)
+        assert files_of(folder) == before
 
 
 @pytest.mark.usefixtures("spark")

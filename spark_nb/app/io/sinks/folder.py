@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from pyspark.sql import DataFrame, DataFrameReader, Observation, SparkSession
+from pyspark.sql import DataFrame, DataFrameReader, Observation, Row, SparkSession
 from pyspark.sql import functions as F
 
 from spark_nb.app.io import output_commit
@@ -17,6 +17,7 @@ from spark_nb.app.io.sinks.base import Scored, check_types, scratch_column
 from spark_nb.core.stats import Tally
 from spark_nb.errors import InputError
 from spark_nb.spark.hadoop_fs import literal
+from spark_nb.spark.schema import quoted
 from spark_nb.spark.scoring.tallies import totals
 
 
@@ -63,6 +64,19 @@ class FolderSink:
     def holds_rows(self) -> bool:
         return any(output_commit.is_interrupted(*target) or target.names() for target in self.targets)
 
+    def read_unmarked(self, count: int) -> list[Row]:
+        """The first rows of an unpartitioned output, in the order of writing. None are read if it has our marker."""
+        (target,) = self.targets
+        if target.files.exists(f"{target.path}/{self.kind.marker}"):
+            return []
+        for name in sorted(target.names()):
+            if (file := DataFile.at(target._replace(path=f"{target.path}/{name}"))).columns:
+                frame = self._reader(file.format).load(literal(target.files.for_spark(file.path)))
+                in_order = frame.select(*map(quoted, file.columns)) if file.format == "json" else frame
+                if rows := in_order.limit(count).collect():
+                    return rows
+        return []
+
     def publish(self, scored: Scored) -> list[int]:
         files, column = self.targets[0].files, scratch_column()
         with ExitStack() as stack:
@@ -102,7 +116,7 @@ class FolderSink:
         tallies = totals(map(bytes.fromhex, seen.get["tallies"].split()))
         # This catches executors that each wrote to a disk of their own. Of Parquet and ORC it reads only footers.
         written = sum(tally.rows("rows_read") for tally in tallies.values())
-        found = self._reader().schema(data.schema).load(literal(uri)).count()
+        found = self._reader(self.format).schema(data.schema).load(literal(uri)).count()
         if found != written:
             raise OSError(
                 f"{written:,} rows were scored, but {found:,} arrived at {uri}; "
@@ -112,7 +126,7 @@ class FolderSink:
 
     def _check_against(self, rows: DataFrame, neighbour: DataFile) -> None:
         if self.format in ("parquet", "orc"):
-            others = self._reader().load(literal(self.targets[0].files.for_spark(neighbour.path))).schema
+            others = self._reader(self.format).load(literal(self.targets[0].files.for_spark(neighbour.path))).schema
             check_types(rows.schema.fields, others.fields, neighbour.path, same_columns=False)
         elif self.format != "json" and neighbour.columns not in (None, rows.columns):  # CSV is read by position
             raise InputError(
@@ -120,8 +134,8 @@ class FolderSink:
                 "choose the same ones with --keep, or write to a new folder"
             )
 
-    def _reader(self) -> DataFrameReader:
-        return self.spark.read.format(spark_format(self.format)).options(**OPTIONS.get(self.format, {}))
+    def _reader(self, format: str) -> DataFrameReader:
+        return self.spark.read.format(spark_format(format)).options(**OPTIONS.get(format, {}))
 
 
 def _neighbour(folder: Location, columns: Sequence[str], replaced: set[str]) -> DataFile | None:
