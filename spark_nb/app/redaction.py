@@ -12,13 +12,18 @@ _SECRET_NAME = (
 )
 _PASSWORD_IN_URI = re.compile(r"(?<=://)[^/:@\s\[]*:(?!\d+/)([^@\s]+)@")
 _ASSIGNMENT = re.compile(r"(?=(?:^|[?&;=\s])([\w.-]+)=([^&;\s]+))")
+_COLUMN_FLAGS = ("-partition", "-where", "-derive")  # in these, a name such as date_key is a column's
+_KEY_SUFFIX = re.compile(r"(?<!access)(?<!api)(?<!account)_key(?==)", re.IGNORECASE)
 _SHORTEST = 4  # hiding every "1" or "no" would garble a message and protect nothing
 
 
 class Secrets:
     def __init__(self, argv: Iterable[str] = ()) -> None:
         self._values: set[str] = set()
-        self.learn(("", argument) for argument in argv)
+        flag = ""
+        for argument in argv:
+            flag = argument.partition("=")[0] if argument.startswith("--") else flag
+            self.learn([("", _KEY_SUFFIX.sub("", argument) if flag.endswith(_COLUMN_FLAGS) else argument)])
 
     def learn(self, options: Iterable[tuple[str, str]]) -> None:
         for key, value in options:

@@ -11,6 +11,7 @@ from spark_nb.app import console, session
 from spark_nb.app.io.driver_disk import check_outlives_driver
 from spark_nb.app.io.paths import TABLE, Location, check_apart
 from spark_nb.app.redaction import Secrets, check_uri
+from spark_nb.core.model.metadata import warn
 from spark_nb.core.settings import flag
 from spark_nb.errors import InputError
 from spark_nb.store.file_outputs import RUN_REPORT, FileKind, check_file_output
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _READ = ("input", "examples", "validate_on")
 _PATHS = (*_READ, "from", "model", "output", "report")
 _MODEL_WRITERS = ("train", "update", "merge", "revise", "rollback", "promote", "prune")
+_SESSION_SETTINGS, _OWN_SETTINGS = ("spark.sql.", "spark.databricks.", "hive."), "spark.spark_nb."
 
 
 class Run(ExitStack):
@@ -92,14 +94,34 @@ class Run(ExitStack):
             session.check_installed()
             if not session.submitted():
                 console.log("Starting Spark")
-            self._spark = self.enter_context(starting)
             from spark_nb.spark import compat
             from spark_nb.spark.errors import input_errors
 
+            was_running = compat.running_session() is not None
+            self._spark = self.enter_context(starting)
+            if was_running:
+                self._adjust_session(self._spark)
             self._secrets.learn(settings := compat.settings(self._spark))
             self.enter_context(input_errors())
             self._check_deploy_mode(dict(settings) | args.conf)
         return self._spark
+
+    def _adjust_session(self, spark: "SparkSession") -> None:
+        """A session that was running before, as in a notebook, takes the settings of --conf for this run."""
+        from spark_nb.app.io.catalog import session_settings
+        from spark_nb.spark import compat
+
+        master, started_with = self.args.master, dict(compat.settings(spark))
+        ignored = [] if master in (None, started_with.get("spark.master", master)) else ["--master"]
+        for key, value in self.args.conf.items():
+            if key.startswith(_SESSION_SETTINGS):
+                taken = self.enter_context(session_settings(spark, {key: value}))
+            else:
+                taken = key.startswith(_OWN_SETTINGS)
+            if not taken and started_with.get(key) != value:
+                ignored.append(f"--conf {key}")
+        if ignored:
+            warn(f"Spark is already running, so {', '.join(ignored)} cannot take effect; set that where it is started")
 
     def is_local(self, path: str) -> bool:
         """Whether a path is known to be local before Spark starts."""

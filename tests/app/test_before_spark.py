@@ -185,6 +185,11 @@ def test_secrets_are_hidden_and_the_rest_is_kept():
     assert secrets.hide("AKIA1234 p4ss! anna word hdfs://host:8020/a@b") == "*** *** anna word hdfs://host:8020/a@b"
 
 
+def test_the_value_of_a_key_column_is_no_secret():
+    argv = "--partition date_key=20260131 --where=store_key=1234 --where api_key=abcd --conf my_key=efgh"
+    assert Secrets(argv.split()).hide("20260131 1234 abcd efgh") == "20260131 1234 *** ***"
+
+
 @pytest.mark.parametrize("kind", ["parquet", "csv", "jsonl", "json", "orc"])
 def test_a_misspelt_column_is_found_before_spark_starts(nb, tmp_path, kind):
     rows = [{"text": "a", "label": "b", "payload": {"subject": "c"}}]

@@ -160,3 +160,11 @@ def test_the_one_probability_that_is_written_is_the_predicted_labels(nb, model, 
     nb.ok(*score, "--top-k", 1, "--thresholds", "billing=1e-12,delivery=1,technical=1")
     for row in pq.read_table(tmp_path / "out").to_pylist():
         assert row["probabilities"] == [(row["predicted_label"], row["confidence"])]
+
+
+def test_a_running_session_takes_the_settings_for_the_run(nb, spark, model):
+    key, at_midnight = "spark.sql.session.timeZone", "hour(timestamp_seconds(id * 3600)) = 0 AND id BETWEEN 10 AND 20"
+    before, evaluate = spark.conf.get(key), ["evaluate", "--input", TICKETS, "--model", model, "--where", at_midnight]
+    outcome = nb.run(*evaluate, "--conf", f"{key}=Asia/Tokyo", "--conf", "spark.driver.memory=9g")
+    assert (outcome.report["rows_read"], spark.conf.get(key)) == (1, before)
+    assert "so --conf spark.driver.memory cannot take effect" in outcome.err

@@ -115,7 +115,7 @@ def session_settings(spark: SparkSession, settings: Mapping[str, str]) -> Iterat
                     restore.callback(spark.conf.unset, key)
                 else:
                     restore.callback(spark.conf.set, key, before)
-            applied = all(spark.conf.get(key).lower() == value for key, value in settings.items())  # type: ignore[union-attr]
+            applied = all(spark.conf.get(key).lower() == value.lower() for key, value in settings.items())  # type: ignore[union-attr]
         except Exception:
             applied = False
         yield applied
