@@ -13,7 +13,7 @@ from spark_nb.core import derived
 from spark_nb.core.columns.frames import input_roles
 from spark_nb.core.columns.schema import roles
 from spark_nb.core.evaluation.metrics import WANTED_PRECISION
-from spark_nb.core.evaluation.thresholds import fit_threshold
+from spark_nb.core.evaluation.thresholds import fit_threshold, warn_if_threshold_is_old
 from spark_nb.core.inspection.generate import RowGenerator
 from spark_nb.core.inspection.profiling import may_choose_columns
 from spark_nb.core.inspection.similar_values import similar_values_of
@@ -33,6 +33,7 @@ from spark_nb.spark.estimator.keywords import NaiveBayesKeywords, document_param
 from spark_nb.spark.estimator.mllib_api import MLlibModelMixin
 from spark_nb.spark.estimator.persistence import EstimatorReader, ModelReader, ModelWriter
 from spark_nb.spark.hadoop_fs import resolve
+from spark_nb.spark.lifecycle.frame_sources import record_frame
 from spark_nb.spark.lifecycle.new_rows import with_label_type
 from spark_nb.spark.lifecycle.streaming import StreamLearner
 from spark_nb.spark.lifecycle.update import update_model
@@ -102,10 +103,11 @@ class NaiveBayes(Estimator["NaiveBayesModel"], NaiveBayesKeywords, DefaultParams
             raise InputError("targetPrecision fits the threshold that thresholds sets; give one of them")
         if may_choose_columns(given):
             given, _ = choose_columns(dataset, given)
-            return fit_state(dataset, Spec(**given), given, batches)
-        spec = self._spec()
-        derived.check_used(spec.derive, roles(spec, "label", "weight", "fold_col"))
-        return fit_state(dataset, spec, given, batches)
+            spec = Spec(**given)
+        else:
+            spec = self._spec()
+            derived.check_used(spec.derive, roles(spec, "label", "weight", "fold_col"))
+        return record_frame(fit_state(dataset, spec, given, batches), dataset)
 
     def _model_of(self, state: ModelState, dataset: DataFrame, fold: bool = False) -> "NaiveBayesModel":
         model = NaiveBayesModel(state)._like(self)
@@ -192,7 +194,10 @@ class NaiveBayesModel(Model, MLlibModelMixin, MLReadable["NaiveBayesModel"], MLW
     ) -> "NaiveBayesModel":
         """A new model that has also learned these rows. If this one holds the batch already, it is returned."""
         state = update_model(known := self._current_state(), dataset, batchId, decay)
-        return self if state is known else self._successor(state, rows=dataset)
+        if state is known:
+            return self
+        warn_if_threshold_is_old(known.spec, state.spec)
+        return self._successor(record_frame(state, dataset), rows=dataset)
 
     def recalibrate(self, dataset: DataFrame) -> "NaiveBayesModel":
         """A new model with the same counts, whose calibration and weights are fitted to these fresh labelled rows."""
@@ -207,7 +212,10 @@ class NaiveBayesModel(Model, MLlibModelMixin, MLReadable["NaiveBayesModel"], MLW
     def merge(self, *others: "NaiveBayesModel") -> "NaiveBayesModel":
         """A new model that has learned all that these have, under this one's parameters."""
         models = {f"model {number}": model._current_state() for number, model in enumerate((self, *others), 1)}
-        return self._successor(merge_states(models), *others)
+        state = merge_states(models)
+        if others:
+            warn_if_threshold_is_old(state.spec, state.spec)
+        return self._successor(state, *others)
 
     def write(self) -> ModelWriter:
         return ModelWriter(self)

@@ -59,6 +59,36 @@ def test_a_held_batch_that_has_grown_is_named_with_both_sizes(nb, on):
     assert nb.ok("update", *on(rows([5] * 3)))["batches_grown"] == [{"batch": "5", "rows_counted": 1, "rows_now": 3}]
 
 
+@pytest.mark.parametrize("history", ["history", "1", "2", "of format 1"])
+def test_a_history_is_recognised_in_an_input_that_has_grown(nb, store, tmp_path, history):
+    (lake := tmp_path / "lake").mkdir()
+    pq.write_table(pa.table(old := rows([1, 1, 2])), lake / "old.parquet")
+    shared = ["--input", lake, "--model", store.root]
+    if history == "of format 1":
+        store.add(learn(old, text=["t"], batches=["history"]), "train")
+    else:
+        nb.ok("train", *shared, "--text", "t", "--batch-id", history)
+    pq.write_table(pa.table(rows([3, 4])), lake / "new.parquet")
+    update = ["update", *shared, "--batch-col", "day"]
+    for where in ("true", "day <= 3", "day IN (1, 4)" if history == "2" else "day >= 2"):
+        assert "would count twice" in nb.refused(*update, "--where", where)
+    assert nb.ok(*update, "--where", "day = 3")["rows_held"] == 4
+    assert "would count twice" in nb.refused(*update)
+    assert nb.ok(*update, "--where", "day >= 3")["rows_held"] == 5
+
+
+def test_an_input_that_is_replaced_each_day_needs_one_named_batch_after_its_history(nb, store, tmp_path):
+    def run(command, days, *more):
+        (folder := tmp_path / "in").mkdir(exist_ok=True)
+        pq.write_table(pa.table(rows(days)), folder / "rows.parquet")
+        return nb.run(command, "--input", folder, "--model", store.root, *more)
+
+    run("train", [1, 2, 3], "--text", "t", "--batch-id", "history")
+    assert "--batch-id" in run("update", [4], "--batch-col", "day").err
+    assert run("update", [4], "--batch-id", 4).status == 0
+    assert run("update", [5, 6], "--batch-col", "day").report["rows_held"] == 6
+
+
 def test_a_batch_has_one_id_in_every_type(nb, on, store):
     store.add(learn(rows([0]), text=["t"], batches=["5.0", "2.026013E7"]), "train")  # as format 1 stored doubles
     for days in ([5, 20260130], [5.0, 20260130.0], [Decimal("5.00")], ["5", "5.0"]):
@@ -84,6 +114,24 @@ def test_local_times_of_format_1_are_recognised(nb, on, zone, store, name):
     assert report["rows_read"] == 1
     assert report["batches_added"] == ["2026-01-31T00:00:00Z"]
     assert not nb.ok("update", *on(rows([date(2026, 1, 31)])))["published"]
+
+
+def test_local_hours_of_format_1_are_not_counted_again_in_another_time_zone(nb, on, zone, store):
+    hours = [datetime(2026, 1, 29, hour, tzinfo=UTC) for hour in range(8)]
+    store.add(learn(rows([0] * 3), text=["t"], batches=[f"2026-01-28 {hour}:00:00" for hour in (16, 17, 18)]), "train")
+    for name in ("UTC", "Asia/Tokyo"):
+        zone(name)
+        assert "in another time zone" in nb.refused("update", *on(rows(hours)))
+    zone("America/Los_Angeles")
+    assert nb.ok("update", *on(rows(hours[3:6])))["rows_held"] == 6
+    assert nb.ok("update", *on(rows(hours)))["rows_held"] == 8
+
+
+def test_a_held_batch_does_not_come_again_under_another_id(nb, on):
+    shared = on(rows([1, 1, 2, 2], ["a", "b"] * 2))[:-2]
+    nb.ok("train", *shared, "--where", "day = 1 OR label = 'a'", "--batch-col", "day", "--text", "t")
+    assert "as batch 1," in nb.refused("update", *shared, "--where", "day = 1", "--batch-id", "monday")
+    assert nb.ok("update", *shared, "--where", "day = 2 AND label = 'b'", "--batch-id", "late")["rows_held"] == 4
 
 
 def test_a_catch_up_decays_as_daily_runs_do(nb, on, store):

@@ -74,6 +74,19 @@ def test_batches_that_were_trained_on_cannot_validate(nb, payments, train, tmp_p
     assert nb.ok(*update, *copy, "--held-out")["published"]
 
 
+def test_training_files_cannot_validate_under_another_name(nb, payments, tmp_path):
+    pq.write_to_dataset(pq.read_table(payments), lake := tmp_path / "lake", ["day"])
+    train = ["train", "--model", tmp_path / "m", "--gaussian", "amount", "--input"]
+    revise = ["revise", "--model", tmp_path / "m", "--priors", "uniform", "--validate-on"]
+    nb.ok(*train, lake, "--where", "day < 2")
+    assert "not held out" in nb.refused(*revise, lake / "day=1")
+    assert nb.ok(*revise, lake / "day=2")["published"]
+    nb.ok(*train, lake / "day=1", "--unset", "priors")
+    for rows in ([lake], [lake, "--validate-where", "day > 0"], [lake / "day=1" / "*.parquet"]):
+        assert "not held out" in nb.refused(*revise, *rows)
+    assert nb.ok(*revise, lake, "--validate-where", "day > 1")["published"]
+
+
 def test_a_retrain_keeps_the_decisions(nb, train, gate, payments, tmp_path):
     decisions = {"thresholds": {"fraud": 0.09}, "priors": {"fraud": 0.1, "ok": 0.9}, "min_confidence": 0.05}
     nb.ok(*train, "amount", "--thresholds", "fraud=0.09", "--priors", "fraud=0.1,ok=0.9", "--min-confidence", 0.05)

@@ -8,6 +8,7 @@ from spark_nb.app.commands import options
 from spark_nb.app.run import Run
 from spark_nb.app.steps.publishing import Publishing, add_publishing, read_changes
 from spark_nb.app.steps.version_report import show_version
+from spark_nb.core.evaluation.thresholds import warn_if_threshold_is_old
 from spark_nb.core.model.carry_over import DECISIONS, decisions_in, explain_carried
 from spark_nb.core.model.merge import MergePart, plan_merge
 from spark_nb.core.model.revise import REVISABLE, revise_metadata, revise_spec
@@ -48,6 +49,8 @@ def execute(run: Run) -> dict[str, Any]:
         spec = spec.replace(**carried)
         publishing.gate.prepare(spec, metadata)
         state = publish_sum(run.start_spark, list(versions.values()), spec, metadata, publishing.publisher(head))
+    if not run.args.validate_on:
+        warn_if_threshold_is_old(spec, state.spec)
     return publishing.conclude(state) | {"from": {path: one.entry.model_id for path, one in versions.items()}}
 
 

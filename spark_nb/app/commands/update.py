@@ -9,6 +9,7 @@ from spark_nb.app.run import Run
 from spark_nb.app.steps.publishing import Publishing, add_publishing, read_changes
 from spark_nb.app.steps.version_report import show_version
 from spark_nb.core.columns.schema import source_roles
+from spark_nb.core.evaluation.thresholds import warn_if_threshold_is_old
 from spark_nb.core.model.batches import UNNAMED, Batch, batch_ids, list_some, match_held
 from spark_nb.core.model.merge import check_addable, check_decay
 from spark_nb.core.model.metadata import TrainingMetadata, warn
@@ -64,6 +65,8 @@ def execute(run: Run) -> dict[str, Any]:
     if not outcome:
         return publishing.conclude_unchanged(f"the model already holds batch {list_some(update.ids)}") | update.facts
     state, added = outcome
+    if not args.validate_on:
+        warn_if_threshold_is_old(spec, state.spec)
     return publishing.conclude(state) | added | {"rows_held": state.stats.facts["rows_read"]} | update.facts
 
 
@@ -104,9 +107,11 @@ class _Update:
             frame = frame.where(column.selects(frame, fresh))
             rows = NewRows(frame, args.decay, len(fresh), column.age_among(frame, fresh) if in_turn else None)
             ids = list(sizes)
-            self._input.check_new(metadata, column, ids)
+            self._input.check_new(spec, metadata, column, ids)
         else:
             ids = [] if metadata.holds(self.ids) else self.ids
+            if ids:
+                self._input.check_not_repeated(spec, metadata)
         self.facts["batches_added"] = ids
         if not ids:
             return None

@@ -1,6 +1,7 @@
 """Labelled rows that a command trains or validates on: their batches, and where they came from."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +15,7 @@ from spark_nb.core.model.metadata import TrainingMetadata, warn
 from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError, NoRows
 from spark_nb.spark.lifecycle.batch_column import BatchColumn
+from spark_nb.spark.lifecycle.history import find_in_history, find_repeated
 from spark_nb.spark.lifecycle.leakage import HeldOutRows, Origin
 
 
@@ -57,16 +59,29 @@ class LabelledInput:
     @property
     def _rows(self) -> HeldOutRows:
         return HeldOutRows(
-            self.frame, self.origin, lambda: sources.read(self._run, self._name, None, self._roles).frame
+            self.frame, self.origin, lambda: sources.read(self._run, self._name, None, self._roles).frame, self._reopen
         )
 
-    def check_new(self, metadata: TrainingMetadata, column: BatchColumn, batches: Sequence[str]) -> None:
+    def _reopen(self, location: str) -> Origin | None:
+        with suppress(InputError):  # it is gone, or needs other read options
+            return LabelledInput(self._run, self._option, location, None, self._roles).origin
+        return None
+
+    def check_not_repeated(self, spec: Spec, metadata: TrainingMetadata) -> None:
+        """Refuse a whole batch that the model holds by its column, if it comes again under an id of the user's."""
+        if repeated := find_repeated(self._rows, spec, metadata):
+            raise InputError(
+                f"the model holds these rows as batch {list_some(repeated)}, so they would count twice; "
+                f"pass --batch-col {metadata.batch_col} to add only the new batches"
+            )
+
+    def check_new(self, spec: Spec, metadata: TrainingMetadata, column: BatchColumn, batches: Sequence[str]) -> None:
         """Refuse batches whose rows the model holds under an id that is no value of the column."""
         name = self._run.args.batch_col
-        if batches and (held := self._rows.find_held_under_another_id(metadata, column, name, batches)):
+        if batches and (found := find_in_history(self._rows, spec, metadata, column, name, batches)):
             raise InputError(
-                f"the model holds some of these rows as batch {held!r}, so by {name!r} they would count twice; "
-                f"leave them out with --where, or train again with --batch-col {name}"
+                f"the rows that the model holds as batch {found[0]!r} seem to include {list_some(found[1])}, which "
+                "would count twice; leave those out with --where, or if they are new, add the first with --batch-id"
             )
 
     def check_unseen(

@@ -67,11 +67,7 @@ class Publishing:
 
     def conclude(self, state: ModelState) -> dict[str, Any]:
         """Apply the retention, and give the facts of the new version."""
-        args, fit = self._run.args, state.metadata.calibration
-        has_new_counts = args.command in ("update", "merge") and (not fit or fit.updates_since)
-        if state.spec.target_precision and has_new_counts and not args.validate_on:
-            warn("the threshold for --target-precision was fitted to an earlier version; --validate-on fits it again")
-        staged = args.stage
+        staged = self._run.args.stage
         outcome = {"published": not staged, "staged": staged}
         return {**version_facts(state), **outcome, **self._facts, **self.gate.facts, **self._prune()}
 

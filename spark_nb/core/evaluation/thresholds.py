@@ -46,6 +46,15 @@ def fit_threshold_to_scores(spec: Spec, classes: Classes, scores: Floats, truth:
     return fit_threshold(spec, classes, ranking_of(posterior_of(scores), truth, weights, positive), "held-out")
 
 
+def warn_if_threshold_is_old(before: Spec, after: Spec) -> None:
+    """For an update or a merge, which changes the probabilities that the threshold was fitted to."""
+    if after.target_precision and after.thresholds == before.thresholds:
+        warn(
+            f"the threshold for {named('target_precision')} was fitted to an earlier version; "
+            "validation rows (--validate-on, or validate_on in ModelStore.publish) fit it again"
+        )
+
+
 def threshold_figures(ranking: ScoreHistogram, classes: Classes, positive: int, wanted: float) -> dict[str, Any]:
     """`threshold` is a probability. `odds_threshold` appears where only rows that round to 1 reach the precision."""
     figures: dict[str, Any] = {"wanted_precision": wanted, "threshold": None}

@@ -18,6 +18,7 @@ _SCIENTIFIC = re.compile(r"-?\d\.\d+E-?\d{1,3}")  # as Spark spells the double 2
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 _WEST, _EAST, _DAY = timedelta(hours=-12), timedelta(hours=14), timedelta(hours=23)
+_COMPARED = 24  # batches; over many more, the clocks may have changed
 
 
 class Batch(NamedTuple):
@@ -77,6 +78,18 @@ def in_order(batches: Iterable[Batch]) -> list[Batch]:
     return sorted(found, key=lambda batch: batch.id)
 
 
+def precedes(one: str, other: str) -> bool:
+    """Whether the first id comes before the second in the order of their column."""
+    batches = [Batch(batch_key(text), 0, text) for text in (other, one)]
+    return in_order(batches)[0] is batches[1]
+
+
+def looks_like(one: str, value: str) -> bool:
+    """Whether an id may be a value of the same column: `2026-01-29` beside `2026-02-01`, but not `history`."""
+    ours, theirs = (re.sub(r"\d{1,3}", "0", standard_id(text)) for text in (one, value))
+    return ours == theirs or bool(parse_time(one) and parse_time(value))
+
+
 def match_held(batches: Sequence[Batch], held: Iterable[str]) -> dict[str, str]:
     """For each of these batches that a model holds, the id under which it does."""
     stored, matches = {standard_id(one): one for one in held}, {}
@@ -96,6 +109,8 @@ def _match_across_zones(batches: Sequence[Batch], held: Iterable[str], exact: di
     zoned = any(time.tzinfo for time in ours.values())
     theirs = {one: _as_utc(time) for one in held if (time := parse_time(one)) and bool(time.tzinfo) != zoned}
     if not (_daily(map(_as_utc, ours.values())) and _daily(theirs.values())):
+        if zoned and theirs:
+            _check_not_shifted(ours, theirs)
         return {}
     matches, taken = {}, set(exact.values())
     unmatched = {one: time for one, time in theirs.items() if one not in taken}
@@ -108,12 +123,27 @@ def _match_across_zones(batches: Sequence[Batch], held: Iterable[str], exact: di
             continue  # a batch at the same hour of another day, in this session's own zone
         (one, other), *more = near.items()
         if more or (len(ours) + len(theirs) == 2 and other != _as_utc(time)):
-            raise InputError(
-                f"batch {batch.id} may be the model's batch {one} in another time zone; set "
-                "spark.sql.session.timeZone as it was in training, or name a new batch with --batch-id"
-            )
+            raise _unknown_zone(batch, one)
         matches[batch.id] = one
     return matches
+
+
+def _check_not_shifted(instants: dict[Batch, datetime], local: dict[str, datetime]) -> None:
+    """Hours cannot be paired. Refuse those that start just as the model's do, but for the offset of another zone."""
+    batch, held = min(instants, key=instants.__getitem__), sorted(local, key=local.__getitem__)
+    offset, here = local[held[0]] - instants[batch], _as_utc(parse_time(batch.text) or instants[batch])
+    times = [local[one] for one in held]
+    carries_on = len(times) > 1 and here - times[-1] == times[-1] - times[-2]
+    fits = _WEST <= offset <= _EAST and {time - offset for time in times[:_COMPARED]} <= set(instants.values())
+    if fits and here != times[0] and not carries_on:
+        raise _unknown_zone(batch, held[0])
+
+
+def _unknown_zone(batch: Batch, held: str) -> InputError:
+    return InputError(
+        f"batch {batch.id} may be the model's batch {held} in another time zone; set "
+        "spark.sql.session.timeZone as it was in training, or name a new batch with --batch-id"
+    )
 
 
 def _daily(times: Iterable[datetime]) -> bool:

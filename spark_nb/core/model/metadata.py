@@ -28,7 +28,7 @@ class TrainingMetadata:
     unicode_version: str | None = unicodedata.unidata_version  # of the Python that counted the text, if known
     batch_col: str | None = None  # the column whose values last named the batches
     batch_rows: dict[str, int] = field(default_factory=dict)  # the labelled rows of each batch, where known
-    sources: list[dict[str, Any]] = field(default_factory=list)  # the inputs and filters that the commands read
+    sources: list[dict[str, Any]] = field(default_factory=list)  # the inputs and filters that training read
     streamed: dict[str, Any] = field(default_factory=dict)  # a digest of the rows streamed from files, and two files
     validation: dict[str, Any] | None = None  # the figures of this very version on its validation rows
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from spark_nb.core.aggregation.sufficient_stats import CLASSES
+from spark_nb.core.aggregation.sufficient_stats import CLASSES, SufficientStats
 from spark_nb.core.evaluation.thresholds import fit_threshold_to_scores
 from spark_nb.core.ids import now
 from spark_nb.core.model.calibration import Calibration
@@ -12,7 +12,7 @@ from spark_nb.core.model.carry_over import DECISIONS
 from spark_nb.core.model.decision import positive_class
 from spark_nb.core.model.staleness import class_rows, what_holds
 from spark_nb.core.model.state import ModelState
-from spark_nb.core.model_selection.comparison import Candidate, Judge
+from spark_nb.core.model_selection.comparison import Judge
 from spark_nb.core.model_selection.fitting import fit_weights, weighted_scores
 from spark_nb.core.model_selection.folds import HELD_OUT_ROWS, Folds, OutOfFoldScores, fresh_fold, make_folds
 from spark_nb.core.model_selection.sample import TuningSample
@@ -30,13 +30,9 @@ def refit(state: ModelState, sample: TuningSample, counted: bool) -> ModelState 
     Rows that the model has `counted` are held out a fold at a time.
     """
     spec, stats, old = state.spec, state.pruned_stats, state.metadata.calibration or Calibration()
-    rows = stats.statistics[CLASSES].aligned(stats.classes.texts).class_weights
-    shares, sizes = rows / rows.sum(), np.bincount(sample.truth, sample.copies, len(rows))
-    if shares[sizes > 0].sum() < _LEAST_COVER or (shares[sizes > 0] ** 2 / sizes[sizes > 0]).sum() * _LEAST_ROWS > 1:
-        return None
     plain = spec.replace(**dict.fromkeys(DECISIONS))
-    most = min(HELD_OUT_ROWS, most_held_out_rows(spec, len(rows)))
-    folds = Folds(make_folds(sample, plain, stats, most) if counted else [fresh_fold(sample, stats, most)], shares)
+    if not (folds := _folds_of(sample, plain, stats, counted)):
+        return None
     judge = Judge(folds, old.metric, positive_class(spec, stats.classes))
     # What is safe of the old fit may rest on many more rows than these, so it stays unless they show a better one.
     kept, held = what_holds(old, class_rows(stats)), folds.score(plain)
@@ -53,15 +49,32 @@ def refit(state: ModelState, sample: TuningSample, counted: bool) -> ModelState 
     if kept.applied and kept.held_out_rows > folds.row_count and not judge.beats(chosen, incumbent, clearly=True):
         chosen = incumbent._replace(calibration=replace(kept, fitted=now(), updates_since=0, note=""))
     calibration = replace(chosen.calibration, tables=tables, metric=old.metric, class_rows=class_rows(stats))
-    spec = with_fitted_threshold(spec.replace(calibrate=True, model_type=chosen.spec.model_type), chosen, sample)
+    spec = with_fitted_threshold(spec.replace(calibrate=True, model_type=chosen.spec.model_type), chosen.held, sample)
     return replace(state, spec=spec, metadata=replace(state.metadata, calibration=calibration))
 
 
-def with_fitted_threshold(spec: Spec, chosen: Candidate, sample: TuningSample) -> Spec:
+def refit_threshold(state: ModelState, sample: TuningSample, counted: bool) -> ModelState | None:
+    """As `refit`, for a model that has a target precision and no calibration."""
+    plain = state.spec.replace(**dict.fromkeys(DECISIONS))
+    if not (folds := _folds_of(sample, plain, state.pruned_stats, counted)):
+        return None
+    return state.with_decision_rule(with_fitted_threshold(state.spec, folds.score(plain), sample))
+
+
+def _folds_of(sample: TuningSample, spec: Spec, stats: SufficientStats, counted: bool) -> Folds | None:
+    rows = stats.statistics[CLASSES].aligned(stats.classes.texts).class_weights
+    shares, sizes = rows / rows.sum(), np.bincount(sample.truth, sample.copies, len(rows))
+    if shares[sizes > 0].sum() < _LEAST_COVER or (shares[sizes > 0] ** 2 / sizes[sizes > 0]).sum() * _LEAST_ROWS > 1:
+        return None
+    most = min(HELD_OUT_ROWS, most_held_out_rows(spec, len(rows)))
+    return Folds(make_folds(sample, spec, stats, most) if counted else [fresh_fold(sample, stats, most)], shares)
+
+
+def with_fitted_threshold(spec: Spec, held: OutOfFoldScores, sample: TuningSample) -> Spec:
     """The threshold of `targetPrecision`, fitted to the held-out scores under the priors that the model will use."""
     if not spec.target_precision:
         return spec
-    held = _under_priors(chosen.held, spec, sample)
+    held = _under_priors(held, spec, sample)
     return fit_threshold_to_scores(spec, sample.classes, held.scores, held.truth, held.weights)
 
 

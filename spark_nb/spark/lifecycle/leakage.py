@@ -16,9 +16,10 @@ from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError
 from spark_nb.spark.lifecycle.batch_column import BatchColumn
 from spark_nb.spark.schema import resolve
+from spark_nb.uris import covers
 
 _TAKES_A_KEY = re.compile(r"aes_(?:de|en)crypt", re.IGNORECASE)
-_DIGEST = "sha256:"  # starts what is stored in place of a filter that holds a key
+DIGEST = "sha256:"  # starts what is stored in place of a filter that holds a key
 
 
 class Origin(NamedTuple):
@@ -38,8 +39,13 @@ class Origin(NamedTuple):
     def stored_filter(self) -> str | None:
         """Whoever scores with a model can read its manifest, so no encryption key may get into it."""
         if self.where and _TAKES_A_KEY.search(self.where):
-            return _DIGEST + hashlib.sha256(self.where.encode()).hexdigest()
+            return DIGEST + hashlib.sha256(self.where.encode()).hexdigest()
         return self.where
+
+    def shares_files_with(self, record: dict[str, Any]) -> bool:
+        """Whether an input that a model records is this one, or has some of its files, as a folder or a glob may."""
+        location = record["location"]
+        return location == self.location or any(covers(location, file) for file in self.files)
 
     def to_record(self, batches: Sequence[str], column: str | None) -> dict[str, Any]:
         """As `TrainingMetadata.sources` holds it."""
@@ -51,12 +57,14 @@ class HeldOutRows(NamedTuple):
     frame: DataFrame
     origin: Origin | None = None
     unfiltered: Callable[[], DataFrame] | None = None
+    reopen: Callable[[str], Origin | None] = lambda _: None  # another location, as it is now
 
     def find_leak(self, spec: Spec, metadata: TrainingMetadata, now_reading: Origin | None = None) -> str | None:
         """How these rows are known to overlap with those that the model counted, in words."""
-        column = self._batch_column(spec, metadata.batch_col)
+        column = self.batch_column(spec, metadata.batch_col)
         held = match_held(column.batches, metadata.batches) if column else {}
-        records = [record for record in metadata.sources if self._same_source(record, now_reading)]
+        overlapping = [record for record in metadata.sources if self._shares_unchanged_files(record)]
+        records = [record for record in metadata.sources if self._same_source(record, now_reading)] + overlapping
         explained = {batch for record in records for batch in record["batches"]}
         if others := [batch for batch in held.values() if batch not in explained]:
             return f"it has rows of batch {list_some(others)}"
@@ -67,30 +75,14 @@ class HeldOutRows(NamedTuple):
                 continue
             if record["where"] == self.origin.stored_filter:
                 return f"it has rows of batch {list_some(sorted(shared))}" if shared else "it is the same input"
-            unchanged = record["contents"] in (self.origin.contents, now_reading and now_reading.contents)
-            if (shared or unchanged) and self._overlaps(record["where"], column, shared):
+            contents = self.origin.contents, now_reading and now_reading.contents
+            unchanged = record["contents"] in contents or record in overlapping
+            if (shared or unchanged) and self.overlaps(record["where"], column, shared, record["location"]):
                 what = f"the filter {record['where']!r}" if record["where"] else "the whole input"
                 return f"it has rows of batch {list_some(sorted(shared))}" if shared else f"it overlaps with {what}"
         return None
 
-    def find_held_under_another_id(
-        self, metadata: TrainingMetadata, column: BatchColumn, name: str, new: Collection[str]
-    ) -> str | None:
-        """The id, such as `history`, under which the model holds rows of batches that are new by their own ids."""
-        values = set(match_held(column.batches, metadata.batches).values())
-        for record in metadata.sources:
-            others = [batch for batch in record["batches"] if batch not in values]
-            if record["batch_col"] or not others or not self._same_source(record, None):
-                continue
-            assert self.origin
-            by_column = re.search(rf"(?<!\w){re.escape(name)}(?!\w)", record["where"] or "", re.IGNORECASE)
-            if (by_column or record["contents"] == self.origin.contents) and self._overlaps(
-                record["where"], column, new
-            ):
-                return str(others[0])
-        return None
-
-    def _batch_column(self, spec: Spec, name: str | None) -> BatchColumn | None:
+    def batch_column(self, spec: Spec, name: str | None) -> BatchColumn | None:
         if not name:
             return None
         try:
@@ -107,18 +99,41 @@ class HeldOutRows(NamedTuple):
             now_reading and is_this_run and now_reading.files & self.origin.files
         )
 
-    def _overlaps(self, where: str | None, column: BatchColumn | None, batches: Collection[str]) -> bool:
-        """Each filter sees all the rows, as it did when it chose them, so that a split by rand(seed) holds."""
+    def _shares_unchanged_files(self, record: dict[str, Any]) -> bool:
+        """Whether an input under another name, such as a parent folder or a glob, still has the files that it had."""
+        ours, location = self.origin, record["location"]
+        if not ours or location == ours.location or not ours.shares_files_with(record):
+            return False
+        if not (theirs := self.reopen(location)) or theirs.contents != record["contents"]:
+            return False
+        return ours.files <= theirs.files or not ours.where or bool(_partitions_in(location))
+
+    def overlaps(
+        self, where: str | None, column: BatchColumn | None, batches: Collection[str], location: str = ""
+    ) -> bool:
+        """Whether any of these rows passed an earlier filter on an input at `location`.
+
+        Each filter sees all the rows, as it did when it chose them, so that a split by rand(seed) holds.
+        """
         assert self.origin
         assert self.unfiltered
-        if where is None:
+        ours = _partitions_in(self.origin.location)
+        theirs = {name: value for name, value in _partitions_in(location).items() if name not in ours}
+        if where is None and not theirs:
             return True
-        if where.startswith(_DIGEST):
+        if where and where.startswith(DIGEST):
             return False
         rows, tests = self.unfiltered(), [F.expr(text) for text in (where, self.origin.where) if text]
+        rows = rows.withColumns({name: F.lit(value) for name, value in ours.items() if name not in rows.columns})
+        tests += [F.col(name) == value if name in rows.columns else F.lit(True) for name, value in theirs.items()]
         if column and batches:
             tests.append(column.selects(rows, [batch for batch in column.batches if batch.id in batches]))
         with suppress(AnalysisException):  # the old filter names a column that these rows lack
             passed = rows.select(*(test.alias(f"t{index}") for index, test in enumerate(tests)))
             return not passed.where(" AND ".join(passed.columns)).isEmpty()
         return False
+
+
+def _partitions_in(location: str) -> dict[str, str]:
+    """The columns that a path such as lake/split=train fixes. Its rows lack them, while those of its parent do not."""
+    return dict(re.findall(r"/(\w+)=([^\W_][\w.-]*)(?=/|$)", location))

@@ -14,7 +14,7 @@ from spark_nb.core.settings import SETTINGS
 from spark_nb.errors import InputError
 from spark_nb.spark.errors import input_errors
 from spark_nb.spark.hadoop_fs import resolve
-from spark_nb.spark.lifecycle.leakage import HeldOutRows
+from spark_nb.spark.lifecycle.frame_sources import find_leak_in_frame
 from spark_nb.spark.lifecycle.validation import validate
 from spark_nb.store.history import describe_history, promote, roll_back
 from spark_nb.store.publisher import Publisher
@@ -64,7 +64,7 @@ class ModelStore:
         with input_errors(), explain_carried(carried, "pass carry_over=False"):
             state = state.with_decision_rule(state.spec.replace(**carried))
             if validate_on is not None:
-                if not held_out and (leak := HeldOutRows(validate_on).find_leak(state.spec, state.metadata)):
+                if not held_out and (leak := find_leak_in_frame(state, validate_on)):
                     raise InputError(f"validate_on is not held out: {leak}; give other rows, or pass held_out=True")
                 compares = store.head() and any(limit.kind == MAX_REGRESSION for limit in limits)
                 current = store.open().state(to_score=True) if compares else None

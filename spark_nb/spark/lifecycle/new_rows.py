@@ -43,7 +43,7 @@ class NewRows:
 
     def add_to(self, state: ModelState) -> ModelState | None:
         """The sum on the driver, or None if these rows' statistics are too large for it."""
-        if self.age is not None and state.metadata.calibration:  # any batch may be the one that refits it
+        if self.age is not None and state.spec.reason_to_hold_out:  # any batch may be the one that causes a new fit
             total: ModelState | None = state
             for age in reversed(range(self.count)):
                 total = total and NewRows(self.frame.where(self.age == age), self.decay).add_to(total)

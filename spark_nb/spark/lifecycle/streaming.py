@@ -13,9 +13,11 @@ from dataclasses import dataclass, field, replace
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from spark_nb.core.evaluation.thresholds import warn_if_threshold_is_old
 from spark_nb.core.model.merge import check_addable, check_decay
 from spark_nb.core.model.metadata import TrainingMetadata
 from spark_nb.core.model.revise import difference
+from spark_nb.core.settings import named
 from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError
 from spark_nb.spark import compat
@@ -24,6 +26,7 @@ from spark_nb.spark.lifecycle.new_rows import NewRows
 from spark_nb.spark.lifecycle.stream_files import FILE, StreamFiles
 from spark_nb.spark.lifecycle.update import PendingBatch, update_store
 from spark_nb.spark.training.aggregate import aggregate
+from spark_nb.spark.training.fit import check_tuning_settings
 from spark_nb.spark.training.publish import publish_version
 from spark_nb.store.filesystem import LocalFiles
 from spark_nb.store.format import Manifest
@@ -65,15 +68,26 @@ class StreamLearner:
             kept = {} if "token_rule" in self.given else {"token_rule": manifest.spec.token_rule}
             if self.spec and (differs := difference(manifest.spec, self.spec.replace(**kept))):
                 raise InputError(f"the model at {store.root} was trained otherwise: {differs}; use a new folder")
+            if self.spec and self.spec.fold_col not in (None, manifest.spec.fold_col):
+                raise InputError(
+                    f"the model at {store.root} was not trained with this {named('fold_col')}, and a stream uses the "
+                    "model's own; drop it, or train the first version with it"
+                )
+            before.append(manifest.spec)
             return self._pending(rows, number, manifest.spec, manifest.metadata)
 
-        if update_store(Publisher(store, _ACTION), choose) and self.keep_versions and time.time() >= self._next_pruning:
+        before: list[Spec] = []
+        if not (outcome := update_store(Publisher(store, _ACTION), choose)):
+            return
+        warn_if_threshold_is_old(before[-1], outcome[0].spec)
+        if self.keep_versions and time.time() >= self._next_pruning:
             prune(store, Retention(self.keep_versions, only=_ACTION))
             if not isinstance(store.files, LocalFiles):
                 self._next_pruning = time.time() + _REMOTE_PRUNING_SECONDS
 
     def _start(self, store: Store, rows: DataFrame, number: int, spec: Spec) -> bool:
         """Make the first version. False if another writer did that meanwhile."""
+        check_tuning_settings(spec)
         if pending := self._pending(rows, number, spec, TrainingMetadata(())):
             try:
                 with aggregate(rows, spec) as blocks:

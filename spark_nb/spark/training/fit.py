@@ -42,7 +42,7 @@ def fit_distributed(
     frame: DataFrame, spec: Spec, given: Collection[str], batches: Sequence[str]
 ) -> Iterator[tuple[DistributedStats, TrainingMetadata]]:
     """The statistics of all rows, under the final settings. Tuning leaves the `given` ones as they are."""
-    _check_tuning_settings(spec)
+    check_tuning_settings(spec)
     metadata = TrainingMetadata(tuple(batches))
     if not (reason := spec.reason_to_hold_out):
         with aggregate(frame, spec) as blocks:
@@ -76,7 +76,7 @@ def fit_distributed(
         yield blocks, metadata
 
 
-def _check_tuning_settings(spec: Spec) -> None:
+def check_tuning_settings(spec: Spec) -> None:
     if spec.fold_col and not spec.reason_to_hold_out:
         raise InputError(
             f"{named('fold_col')} has no effect without {named('tune')} or {named('calibrate')}; drop it, or add one"
@@ -97,4 +97,4 @@ def _conclude(
     final = spec.replace(tune=False, tune_metric="accuracy", calibrate=calibrates, **settings)
     calibration = replace(chosen.calibration, class_rows=rows or sample.class_rows()) if calibrates else None
     metadata = replace(metadata, calibration=calibration, leaderboard=outcome.leaderboard)
-    return with_fitted_threshold(final, chosen, sample), metadata
+    return with_fitted_threshold(final, chosen.held, sample), metadata

@@ -1,10 +1,10 @@
 import pyarrow.parquet as pq
 import pytest
 
-from spark_nb import NaiveBayes, learn_into
+from spark_nb import InputError, NaiveBayes, learn_into
 from spark_nb.store.filesystem import LocalFiles
 from spark_nb.store.versions import Store
-from tests.helpers import assert_same_stats, learn, random_table
+from tests.helpers import assert_same_stats, frame_of, learn, random_table
 
 TABLES = [random_table(seed).select(["label", "text", "size"]).drop_null() for seed in range(4)]
 ESTIMATOR = {"textCols": ["text"], "gaussianCols": ["size"]}
@@ -68,3 +68,20 @@ def test_compacted_files_are_recognised_or_refused(stream, tmp_path):
     stream([], learner, "third")
     stream([2], learner, "third")
     assert_learned(tmp_path / "model", 3)
+
+
+def test_files_that_fit_has_read_are_not_streamed_in_again(spark, stream, tmp_path):
+    stream([0], lambda *_: None, "unrelated")
+    NaiveBayes(**ESTIMATOR).fit(spark.read.parquet(str(tmp_path / "in"))).save(tmp_path / "model")
+    with pytest.raises(Exception, match="the model was trained on"):
+        stream([], learn_into(tmp_path / "model"), "first")
+    assert_learned(tmp_path / "model", 1)
+
+
+def test_a_fold_column_that_a_stream_would_ignore_is_refused(spark, tmp_path):
+    learner, rows = learn_into(tmp_path, NaiveBayes(**ESTIMATOR, foldCol="customer")), frame_of(spark, TABLES[0])
+    with pytest.raises(InputError, match="has no effect without tune"):
+        learner(rows, 0)
+    Store(LocalFiles(), str(tmp_path)).add(learn(TABLES[0], text=["text"], gaussian=["size"]), "train")
+    with pytest.raises(InputError, match="not trained with this foldCol"):
+        learner(rows, 0)
