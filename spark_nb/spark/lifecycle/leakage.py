@@ -124,7 +124,7 @@ class HeldOutRows(NamedTuple):
         if where and where.startswith(DIGEST):
             return False
         rows, tests = self.unfiltered(), [F.expr(text) for text in (where, self.origin.where) if text]
-        rows = rows.withColumns({name: F.lit(value) for name, value in ours.items() if name not in rows.columns})
+        rows = rows.select("*", *(F.lit(value).alias(name) for name, value in ours.items() if name not in rows.columns))
         tests += [F.col(name) == value if name in rows.columns else F.lit(True) for name, value in theirs.items()]
         if column and batches:
             tests.append(column.selects(rows, [batch for batch in column.batches if batch.id in batches]))
