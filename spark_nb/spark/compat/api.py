@@ -21,6 +21,7 @@ from spark_nb.spark.compat.connect_rdd import SCHEMA, ConnectRDD, Step, pack_ite
 from spark_nb.spark.worker import forget_zip_importers, with_worker_tuning
 
 Batches = Iterator[tuple[pa.Array, ...]]
+HAS_ARROW_UDF = hasattr(F, "arrow_udf")  # from Spark 4.1 on
 _MOST_SENT = 100 * MB  # a request to a Connect server holds at most 128 MB
 
 
@@ -64,10 +65,19 @@ def to_arrow_type(dtype: DataType) -> pa.DataType:
     return convert(dtype, timezone="UTC") if "timezone" in (convert.__kwdefaults__ or {}) else convert(dtype)
 
 
-def items(frame: DataFrame, step: Step) -> Any:
-    """What `step` makes of each partition's Arrow batches: as an RDD, or on Connect as `ConnectRDD`."""
+def items(frame: DataFrame, step: Step, batch_rows: int | None = None) -> Any:
+    """What `step` makes of each partition's Arrow batches: as an RDD, or on Connect as `ConnectRDD`.
+
+    It is faster with `batch_rows`, a number of rows that surely fit in memory at once.
+    """
     if is_connect(frame.sparkSession):
         return ConnectRDD(frame, step)
+    if batch_rows:
+        from spark_nb.spark.compat.arrow_rdd import arrow_batches
+
+        schema = pa.schema((field.name, to_arrow_type(field.dataType)) for field in frame.schema)
+        if (batches := arrow_batches(frame, schema, batch_rows)) is not None:
+            return batches.mapPartitions(step)
     return pack_items(frame, step).rdd.map(lambda row: pickle.loads(row[1]))
 
 
@@ -117,7 +127,7 @@ def batch_udf(
     types: Sequence[DataType],
 ) -> Column:
     """A UDF that sees a partition as Arrow arrays, batch by batch."""
-    if not hasattr(F, "arrow_udf"):  # before Spark 4.1
+    if not HAS_ARROW_UDF:
         from spark_nb.spark.compat.pandas_udf import arrow_as_pandas_udf
 
         return arrow_as_pandas_udf(function, result, columns, types)
@@ -132,7 +142,7 @@ def scalar_udf(
     function: Callable[..., pa.Array], result: DataType, columns: Sequence[Column], types: Sequence[DataType]
 ) -> Column:
     """A UDF of one batch at a time. `function` gets Spark's own arguments, and a function that makes them Arrow."""
-    if not hasattr(F, "arrow_udf"):
+    if not HAS_ARROW_UDF:
         from spark_nb.spark.compat.pandas_udf import scalar_pandas_udf
 
         return scalar_pandas_udf(function, result, columns, types)
