@@ -57,18 +57,34 @@ def test_a_limit_that_cannot_be_measured_never_passes(nb, train, gate, limit, me
     assert message in nb.refused(*train, "amount", *gate, "--min", limit)
 
 
-def test_rows_that_were_trained_on_cannot_validate(nb, payments, train, tmp_path):
+@pytest.mark.parametrize("where", [["--validate-where", "day < 2"], ["--validate-where", "id > 5000"], []])
+def test_the_training_input_cannot_validate(nb, payments, train, where):
+    assert "not held out" in nb.refused(*train, "amount", "--min-accuracy", 0.5, "--validate-on", payments, *where)
+
+
+def test_batches_that_were_trained_on_cannot_validate(nb, payments, train, tmp_path):
     same, copy = ["--validate-on", payments], ["--validate-on", tmp_path / "copy.parquet"]
     copy[1].write_bytes(payments.read_bytes())
-    for where in ([], ["--validate-where", "day < 2"], ["--validate-where", "id > 5000"]):
-        assert "not held out" in nb.refused(*train, "amount", *same, *where)
-    by_day = [*train, "amount", "--batch-col", "day"]
+    by_day = [*train, "amount", "--batch-col", "day", "--min-accuracy", 0.5]
     assert "batch 1," in nb.refused(*by_day, *copy, "--validate-where", "day IN (1, 3)")
     nb.ok(*by_day, "--where", "id < 3000", *same, "--validate-where", "id >= 3000")  # the same days, but other rows
     update = ["update", "--input", payments, "--where", "day = 2", "--batch-col", "day", "--model", tmp_path / "m"]
     for day in (0, 2):
         assert f"batch {day}," in nb.refused(*update, *same, "--validate-where", f"day = {day}")
     assert nb.ok(*update, *copy, "--held-out")["published"]
+
+
+def test_training_files_cannot_validate_under_another_name(nb, payments, tmp_path):
+    pq.write_to_dataset(pq.read_table(payments), lake := tmp_path / "lake", ["day"])
+    train = ["train", "--model", tmp_path / "m", "--gaussian", "amount", "--input"]
+    revise = ["revise", "--model", tmp_path / "m", "--priors", "uniform", "--validate-on"]
+    nb.ok(*train, lake, "--where", "day < 2")
+    assert "not held out" in nb.refused(*revise, lake / "day=1")
+    assert nb.ok(*revise, lake / "day=2")["published"]
+    nb.ok(*train, lake / "day=1", "--unset", "priors")
+    for rows in ([lake], [lake, "--validate-where", "day > 0"], [lake / "day=1" / "*.parquet"]):
+        assert "not held out" in nb.refused(*revise, *rows)
+    assert nb.ok(*revise, lake, "--validate-where", "day > 1")["published"]
 
 
 def test_a_retrain_keeps_the_decisions(nb, train, gate, payments, tmp_path):

@@ -6,6 +6,7 @@ import uuid
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyspark.sql import functions as F
 
 from spark_nb.app.io.ownership import SCORE_COLUMNS
 from spark_nb.uris import lies_in, overlap
@@ -33,6 +34,7 @@ OURS = {part_name(): ["id", *SCORE_COLUMNS], "_SUCCESS": b""}
     [
         {"thesis.docx": b"text"},
         {".git/HEAD": b"ref"},
+        {"log/0000000001.json": b"{}", "versions/a/manifest.json": b"{}"},
         {"sales/_delta_log/0.json": b"{}"},
         {part_name(): ["amount", "model_id"], "_SUCCESS": b""},
         {part_name(): [*SCORE_COLUMNS, "what the customer did"]},
@@ -92,20 +94,41 @@ def test_a_sample_replaces_only_a_sample(nb, model, tmp_path):
     assert "was trained on" in nb.refused("sample", "--rows", "8", *shared)
 
 
+@pytest.mark.parametrize("kind", ["parquet", "csv", "json"])
+def test_a_sample_with_no_marker_is_told_from_real_rows_with_its_columns(nb, spark, model, tmp_path, kind):
+    sample = ["sample", "--rows", 200, "--model", model, "--overwrite", "--output-format", kind, "--output"]
+    nb.ok(*sample, tmp_path / "drawn", "--seed", 42)
+    (tmp_path / "drawn" / "_SPARK_NB_SAMPLE").unlink()
+    nb.ok(*sample, tmp_path / "drawn")
+    real = spark.read.parquet(str(TICKETS)).selectExpr("team", "lower(channel) AS subject", "channel", "order_value")
+    random = real.withColumn("order_value", F.rand(0))
+    cases = {"'order_value'": real, "'subject'": random.withColumn("subject", F.lit("Help!")), "labels": random}
+    for number, (reason, rows) in enumerate(cases.items()):
+        rows.write.save(str(folder := tmp_path / str(number)), kind, header=True)
+        before = files_of(folder)
+        assert reason in nb.refused(*sample, folder)
+        assert files_of(folder) == before
+
+
 @pytest.mark.usefixtures("spark")
-def test_the_overlap_guard_goes_by_the_files_that_are_read(nb, model, tmp_path):
-    nb.ok("score", "--input", TICKETS, "--model", model, "--output", raw := tmp_path / "g" / "raw")
+@pytest.mark.parametrize("source", ["g/[^t]*", "{g/raw,none}", "files", "folders", "fold*/*"])
+def test_the_overlap_guard_goes_by_the_files_that_are_read(nb, model, tmp_path, source):
+    (raw := tmp_path / "g" / "raw").mkdir(parents=True)
+    scores = pq.read_table(TICKETS)[:1]
+    for name in SCORE_COLUMNS:
+        scores = scores.append_column(name, [[1]])
+    pq.write_table(scores, raw / part_name())
     before = files_of(raw)
     (tmp_path / "files").mkdir()
     (tmp_path / "files" / "a.parquet").symlink_to(next(raw.glob("part-*")))
     (tmp_path / "folders").mkdir()
     (tmp_path / "folders" / "x=1").symlink_to(raw)
     score = ["score", "--model", model, "--output", raw, "--overwrite", "--prefix", "new_", "--input"]
-    for source in ("g/[^t]*", "{g/raw,none}", "files", "folders", "fold*/*"):
-        assert "overlaps" in nb.refused(*score, tmp_path / source)
+    assert "overlaps" in nb.refused(*score, tmp_path / source)
     assert files_of(raw) == before
-    shutil.copytree(raw, tmp_path / "g" / "raw2")
-    nb.ok(*score, tmp_path / "g" / "raw?")
+    if source.startswith("g"):
+        shutil.copytree(raw, tmp_path / "g" / "raw2")
+        nb.ok(*score, tmp_path / "g" / "raw?")
 
 
 def test_one_place_under_two_spellings():
