@@ -16,7 +16,8 @@ def main() -> None:
     for index, (offset, phase, colour) in enumerate([(-0.2, "train", "#2563b0"), (0.2, "score", "#d9701a")]):
         seconds = [{name: pair[index] for name, pair in row["seconds"].items()} for row in rows]
         ratios = [
-            min(one[peer] for peer in row["peers"]) / one["running"] for row, one in zip(rows, seconds, strict=True)
+            min(one[peer] for peer in row["peers"]) / one["ours running"]
+            for row, one in zip(rows, seconds, strict=True)
         ]
         bars = axes.barh([at + offset for at in range(len(rows))], ratios, 0.38, color=colour, label=phase)
         axes.bar_label(bars, fmt="%.1f×", padding=3, fontsize=8)

@@ -30,6 +30,9 @@ def pin_cores() -> None:
 def restart_workers(spark: SparkSession, numba_cache: str = "") -> None:
     """Spark keeps a pool of Python workers for each environment, so the next job starts new ones, and their daemon."""
     spark.sparkContext.environment.update(BENCHMARK_RUN=str(time.time_ns()), NUMBA_CACHE_DIR=numba_cache)
+    (jvm,) = (child for child in psutil.Process().children() if child.name() == "java")
+    for daemon in jvm.children():  # it ends its workers, which would otherwise hold their memory for a minute
+        daemon.terminate()
 
 
 def start_spark(memory: str) -> SparkSession:

@@ -30,7 +30,7 @@ def score_nothing(frame: DataFrame, spec: Spec, classes: int) -> None:
 
     arguments = Arguments.of(frame, spec)
     double, doubles = (
-        F.arrow_udf(function, dtype)(*arguments.columns)
+        F.arrow_udf(function, dtype)(*arguments.columns)  # type: ignore[call-overload]
         for function, dtype in ((prediction, "double"), (probability, "array<double>"))
     )
     drain(arguments.frame.select(double, compat.as_vector(frame.sparkSession, doubles)))

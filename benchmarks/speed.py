@@ -1,7 +1,7 @@
 """Training and scoring against MLlib and against release 0.1.0, on the same files and the same two cores.
 
-Every contender has a JVM that is warm. Ours is timed twice: with Python workers that must first start, and with
-workers that are running. Scoring uses the model just trained, so it includes the broadcast.
+Every contender has a JVM that is warm. Ours is timed twice: with Python workers that must first start, and then
+again with those workers. Scoring uses a model just trained, so it includes the broadcast.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from statistics import median
 from typing import Any
+from uuid import uuid4
 
 from pyspark.sql import DataFrame, SparkSession
 
@@ -30,71 +31,78 @@ from spark_nb.app import cli
 RESULTS = data.CACHE / "speed.json"
 RELEASE = "0151aa8"
 _LONG_SECONDS = 20  # a peer is not timed again once it has taken this long
-Times = tuple[float, float]  # to train, and to score
+Job = tuple[Callable[[], object], Callable[[], object]]  # to train, and to score
+Times = dict[str, list[float]]  # for each contender, the seconds to train and to score
 
 
-def run_estimator(make: Callable[[], Any], frame: DataFrame, stored: bool, prepare: Callable[[], None]) -> Times:
+def estimator_job(make: Callable[[], Any], frame: DataFrame, folder: str | None) -> Job:
+    """Each scoring takes a model that has not scored yet. With a `folder`, models and scores are stored there."""
+    models = []
+
+    def train() -> None:
+        models.append(model := make().fit(frame))
+        if folder:
+            model.save(f"{folder}/{model.uid}")
+
+    def score() -> None:
+        model = models.pop()
+        if not folder:
+            return drain(model.transform(frame).select("prediction", "probability"))
+        scored = type(model).load(f"{folder}/{model.uid}").transform(frame)
+        scored.select("label", "prediction", "probability").write.parquet(f"{folder}/{model.uid}-scores")
+
+    return train, score
+
+
+def command_job(work: Work, where: str, folder: str) -> Job:
+    def run(*argv: str) -> None:
+        with redirect_stdout(io.StringIO()), redirect_stderr(log := io.StringIO()):
+            status = cli.main([*argv, "--input", work.path(), "--where", where, "--model", f"{folder}/model"])
+        assert not status, log.getvalue()
+
+    def score() -> None:
+        run("score", "--keep", "label", "--output", f"{folder}/{uuid4()}")
+
+    return partial(run, "train", *work.flags), score
+
+
+def time_twice(spark: SparkSession, job: Job, name: str) -> Times:
+    """Each phase runs with new workers, and then again with the same ones."""
+    times = defaultdict(list)
+    for phase in job:
+        restart_workers(spark)
+        for workers in ("new", "running"):
+            times[f"{name} {workers}"].append(timed(phase)[0])
+    return times
+
+
+def run_ours(spark: SparkSession, work: Work, name: str) -> Times:
+    """`name` is `warm-up` for a tenth of the rows, `compiling` for an empty Numba cache, or that of a contender."""
+    where = "rand(0) < 0.1" if name == "warm-up" else "true"
     with tempfile.TemporaryDirectory() as folder:
-
-        def train() -> Any:
-            model = make().fit(frame)
-            if stored:
-                model.save(f"{folder}/model")
-            return model
-
-        def score() -> None:
-            if not stored:
-                return drain(model.transform(frame).select("prediction", "probability"))
-            scored = type(model).load(f"{folder}/model").transform(frame)
-            scored.select("label", "prediction", "probability").write.parquet(f"{folder}/scores")
-
-        prepare()
-        training, model = timed(train)
-        prepare()
-        return training, timed(score)[0]
+        frame, make = spark.read.parquet(work.path()).where(where), partial(NaiveBayes, **work.ours)
+        job = command_job(work, where, folder) if work.flags else estimator_job(make, frame, None)
+        if name != "compiling":
+            return time_twice(spark, job, name)
+        times = []
+        for phase in job:
+            restart_workers(spark, numba_cache=tempfile.mkdtemp(dir=folder))
+            times.append(timed(phase)[0])
+        return {name: times}
 
 
-def run_commands(work: Work, where: str, prepare: Callable[[], None]) -> Times:
-    with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()), redirect_stderr(log := io.StringIO()):
-        shared, times = ["--input", work.path(), "--where", where, "--model", f"{folder}/model"], []
-        for argv in (["train", *work.flags], ["score", "--keep", "label", "--output", f"{folder}/scores"]):
-            prepare()
-            seconds, status = timed(partial(cli.main, [*argv, *shared]))
-            assert not status, log.getvalue()
-            times.append(seconds)
-        return times[0], times[1]
+def run_peer(work: Work, frame: DataFrame, name: str) -> Times:
+    with tempfile.TemporaryDirectory() as folder:
+        job = estimator_job(work.peers[name], frame, folder if work.flags else None)
+        return {name: [timed(phase)[0] for phase in job]}
 
 
-def run_ours(spark: SparkSession, work: Work, mode: str) -> Times:
-    """`mode` is `warm-up`, `new` for workers that must start, `running`, or `compiling` for an empty Numba cache."""
-    with tempfile.TemporaryDirectory() as empty:
-
-        def prepare() -> None:
-            if mode in ("new", "compiling"):
-                restart_workers(spark, tempfile.mkdtemp(dir=empty) if mode == "compiling" else "")
-
-        where = "rand(0) < 0.1" if mode == "warm-up" else "true"
-        frame = spark.read.parquet(work.path()).where(where)
-        if mode == "running":  # scoring has just restarted them, and training also uses workers of another kind
-            NaiveBayes(**work.ours).fit(frame.limit(2000).repartition(2))
-        if work.flags:
-            return run_commands(work, where, prepare)
-        return run_estimator(partial(NaiveBayes, **work.ours), frame, False, prepare)
-
-
-def run_limit(spark: SparkSession, frame: DataFrame, work: Work, mode: str) -> Times:
-    from benchmarks import limits  # here, as the release's process lacks what it imports
+def run_limit(spark: SparkSession, work: Work, frame: DataFrame) -> Times:
+    from benchmarks.limits import score_nothing, train_nothing  # here, as the release lacks what they use
 
     spec, classes = NaiveBayes(**work.ours)._spec(), frame.select("label").distinct().count()
-
-    def seconds(action: Callable[[DataFrame], None]) -> float:
-        action(frame.where("rand(0) < 0.01"))
-        if mode == "new":
-            restart_workers(spark)
-        return timed(partial(action, frame))[0]
-
-    actions = partial(limits.train_nothing, spec=spec), partial(limits.score_nothing, spec=spec, classes=classes)
-    return seconds(actions[0]), seconds(actions[1])
+    job = partial(train_nothing, frame, spec), partial(score_nothing, frame, spec, classes)
+    return time_twice(spark, job, "limit")
 
 
 class Release:
@@ -110,32 +118,29 @@ class Release:
             stderr=subprocess.DEVNULL, text=True, cwd=folder, env=os.environ | {"PYTHONPATH": f"{folder}:{root}"},
         )  # fmt: skip
 
-    def run(self, name: str, mode: str) -> Times:
+    def run(self, work: str, name: str) -> Times:
         assert self._process.stdin
         assert self._process.stdout
-        print(name, mode, file=self._process.stdin, flush=True)
-        training, scoring = json.loads(self._process.stdout.readline())
-        return training, scoring
+        print(work, name, file=self._process.stdin, flush=True)
+        return json.loads(self._process.stdout.readline())
 
 
 def measure(spark: SparkSession, release: Release, name: str, repeats: int) -> dict[str, Any]:
     work, frame = WORK[name], spark.read.parquet(WORK[name].path())
-    contenders: dict[str, Callable[[], Times]] = {}
-    for mode in ("new", "running"):
-        contenders |= {mode: partial(run_ours, spark, work, mode), f"release {mode}": partial(release.run, name, mode)}
-        contenders[f"limit {mode}"] = partial(run_limit, spark, frame, work, mode)
-    for peer, make in work.peers.items():
-        contenders[peer] = partial(run_estimator, make, frame, bool(work.flags), lambda: None)
-        run_estimator(make, frame.sample(0.05, seed=0), bool(work.flags), lambda: None)
+    for peer in work.peers:
+        run_peer(work, frame.sample(0.05, seed=0), peer)
     run_ours(spark, work, "warm-up")
     release.run(name, "warm-up")
-    if name == "zipf":
-        contenders["compiling"] = partial(run_ours, spark, work, "compiling")
-    times: dict[str, list[Times]] = defaultdict(list)
+    times: dict[str, list[list[float]]] = defaultdict(list)
     for _ in range(repeats):
-        for contender, run in contenders.items():
-            if contender not in work.peers or sum(map(sum, times[contender])) < _LONG_SECONDS:
-                times[contender].append(run())
+        found = run_ours(spark, work, "ours") | release.run(name, "release") | run_limit(spark, work, frame)
+        if name == "zipf" and not times:
+            found |= run_ours(spark, work, "compiling")
+        for peer in work.peers:
+            if sum(map(sum, times.get(peer, ()))) < _LONG_SECONDS:
+                found |= run_peer(work, frame, peer)
+        for contender, seconds in found.items():
+            times[contender].append(seconds)
     medians = {contender: list(map(median, zip(*pairs, strict=True))) for contender, pairs in times.items()}
     return {"work": work.title, "peers": list(work.peers), "seconds": medians}
 
@@ -143,9 +148,9 @@ def measure(spark: SparkSession, release: Release, name: str, repeats: int) -> d
 def show(result: dict[str, Any]) -> None:
     for index, phase in enumerate(("train", "score")):
         seconds = {contender: pair[index] for contender, pair in result["seconds"].items()}
-        ours = seconds["new"], seconds["running"]
+        ours = seconds["ours new"], seconds["ours running"]
 
-        def ratios(new: float, running: float, ours: Times = ours) -> str:
+        def ratios(new: float, running: float, ours: tuple[float, float] = ours) -> str:
             return f"{new / ours[0]:.1f}× / {running / ours[1]:.1f}×"
 
         peers = [f"{peer}: {seconds[peer]:.1f} s, {ratios(seconds[peer], seconds[peer])}" for peer in result["peers"]]
@@ -161,10 +166,10 @@ def main() -> None:
     parser.add_argument("--work", nargs="+", choices=WORK, default=list(WORK))
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
-    args, spark = parser.parse_args(), start_spark("6g")
+    args, spark = parser.parse_args(), start_spark("5g")
     if args.serve:
-        for name, mode in map(str.split, sys.stdin):
-            print(json.dumps(run_ours(spark, WORK[name], mode)), flush=True)
+        for work, name in map(str.split, sys.stdin):
+            print(json.dumps(run_ours(spark, WORK[work], name)), flush=True)
         return
     print(machine(spark))
     print_header(["Work", "Phase", "New / running workers, s", "Limit, s", "Against 0.1.0", "Against MLlib"])

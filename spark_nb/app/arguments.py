@@ -1,6 +1,7 @@
 """Flags and TOML configs. A config's entries go through the same parser as the flags that override them."""
 
 import json
+import re
 import tomllib
 from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -110,7 +111,16 @@ def _parse_setting(setting: Setting, text: str) -> Any:
 
 
 def given_settings(args: Namespace) -> dict[str, Any]:
-    return {name: value for name in SETTINGS if (value := getattr(args, name, None)) is not None}
+    given = {name: value for name in SETTINGS if (value := getattr(args, name, None)) is not None}
+    if "stop_words" in given:
+        given["stop_words"] = [word for item in given["stop_words"] for word in _words_in(item)]
+    return given
+
+
+def _words_in(item: str) -> list[str]:
+    """`the,a` is a list, and so is `the, a`. A comma in a number, or one with no word beside it, separates nothing."""
+    words = [word.strip() for word in re.split(r"(?<!\d),|,(?!\d)", item)]
+    return [item] if len(words) == 1 or not any(words) else list(filter(None, words))
 
 
 def parse(argv: Sequence[str], commands: Mapping[str, Any]) -> Namespace:

@@ -9,6 +9,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Real
 from typing import Any, NamedTuple
 
+_MOST_SMOOTHING = 1e150  # it drowns any count, as a larger value would, and sums of it cannot overflow
+
 
 class SettingType(NamedTuple):
     check: Callable[[Any], Any]  # returns the standard form, or raises a ValueError that says what the value must be
@@ -55,6 +57,10 @@ def _non_negative(value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
         raise ValueError("a finite number, 0 or more")
     return float(value)
+
+
+def _smoothing(value: Any) -> float:
+    return min(_non_negative(value), _MOST_SMOOTHING)
 
 
 def _probability(value: Any) -> float:
@@ -157,6 +163,7 @@ COLUMNS = SettingType(_names, "COL", repeated=True)
 PAIRS = SettingType(_pairs, "COL,COL", repeated=True)
 WORDS = SettingType(_names, "WORD", repeated=True)
 NUMBER = SettingType(_non_negative, "NUMBER", float)
+SMOOTHING = SettingType(_smoothing, "NUMBER", float)
 PROBABILITY = SettingType(_probability, "P", float)
 CLASS_PROBABILITY = SettingType(_class_probability, "CLASS=P", parse_by_label)
 DEFINITIONS = SettingType(_definitions, "NAME=SQL", repeated=True)

@@ -49,9 +49,9 @@ class Spec:
         "the family of text and Vector columns; gaussian is for Vectors only", "text or features",
         counted_as="gaussian".__eq__,
     )  # fmt: skip
-    smoothing: float = _setting(1.0, "smoothing", types.NUMBER, Role.TABLE, "added to every count", "non-Gaussian")
+    smoothing: float = _setting(1.0, "smoothing", types.SMOOTHING, Role.TABLE, "added to every count", "non-Gaussian")
     prior_smoothing: float = _setting(
-        0.0, "priorSmoothing", types.NUMBER, Role.DECISION, "added to each class's row count"
+        0.0, "priorSmoothing", types.SMOOTHING, Role.DECISION, "added to each class's row count"
     )
     priors: str | dict[str, float] | None = _setting(
         None, "priors", types.PRIORS, Role.DECISION, "uniform, or a probability for each label", per_run=True
@@ -86,7 +86,7 @@ class Spec:
         "mle", "variance", choice("mle", "sample"), Role.TABLE, "divide by n (mle) or by n - 1 (sample)", "Gaussian"
     )
     var_smoothing: float = _setting(
-        1e-9, "varSmoothing", types.NUMBER, Role.TABLE, "the share of the overall variance added to each class's",
+        1e-9, "varSmoothing", types.SMOOTHING, Role.TABLE, "the share of the overall variance added to each class's",
         "Gaussian",
     )  # fmt: skip
     variance_floor: str = _setting(

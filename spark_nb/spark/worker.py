@@ -11,7 +11,7 @@ from zipimport import zipimporter
 import pyarrow as pa
 
 Item = TypeVar("Item")
-_TABLE_ROWS, _TABLE_BYTES = 1 << 16, 4 << 20
+_TABLE_ROWS, _TABLE_BYTES = 1 << 16, 1 << 20
 
 
 def with_worker_tuning(items: Iterable[Item]) -> Iterator[Item]:
@@ -32,7 +32,7 @@ def _freeze_libraries(with_numba: bool) -> None:
 
     So those that are alive now are taken out of its sight. This happens at most twice in a worker's life.
     """
-    gc.collect()
+    gc.collect(generation=1)
     gc.freeze()
 
 

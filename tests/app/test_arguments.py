@@ -25,6 +25,11 @@ def test_repeated_filters_and_lists_add_up():
     assert (args.where, args.keep) == ("(a OR b) AND (c)", ["x", "y", "z"])
 
 
+def test_stop_words_may_be_separated_by_commas():
+    args = parse("train", "--input", "in", "--model", "m", "--stop-words", "english,prize", "the,", "a", "1,000", ",")
+    assert arguments.given_settings(args)["stop_words"] == ["english", "prize", "the", "a", "1,000", ","]
+
+
 def test_a_repeated_partition_key_keeps_its_values_in_order(tmp_path):
     assert parse(*SCORE, "--partition", "day=2", "--partition", "day=1").partition == {"day": ["2", "1"]}
     (tmp_path / "job.toml").write_text('where = ["a", "b"]\n[partition]\nday = "old"\nregion = ["eu", "us"]')

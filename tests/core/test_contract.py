@@ -134,3 +134,17 @@ def test_a_mixed_model_is_the_sum_of_its_columns():
 def test_shards_merge_back_into_the_whole(count):
     counts = learn(random_table(6), text=["text"], ngrams=2).stats.statistics["text:text"]
     assert_same_statistic(stats.Counts.stack([part for _, part in counts.shards(count)]), counts, exactly=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "setting"),
+    [
+        ("multinomial", "smoothing"),
+        ("bernoulli", "smoothing"),
+        ("complement", "smoothing"),
+        ("gaussian", "var_smoothing"),
+    ],
+)
+def test_the_largest_smoothing_drowns_the_counts(name, setting):
+    model = fit(random_table(0), **SETUPS[name] | {setting: 1e308, "prior_smoothing": 1e308})
+    assert_allclose(model.predict_proba(REQUESTS), 1 / 3)

@@ -2,7 +2,7 @@ import pytest
 from pyspark.sql import functions as F
 
 from spark_nb.core.spec import Spec
-from spark_nb.spark.partitioning import Scan, in_few_partitions
+from spark_nb.spark.partitioning import Scan, batch_rows, in_few_partitions
 from spark_nb.spark.training.sharding import Sharding
 from tests.helpers import TICKETS
 
@@ -25,3 +25,11 @@ def test_only_a_plain_scan_is_coalesced(tickets):
     assert in_few_partitions(plain) is not plain
     for frame in (tickets.repartition(7), tickets.select(F.udf(len)("subject")), tickets.groupBy("team").count()):
         assert in_few_partitions(frame) is frame
+
+
+def test_only_bytes_can_bound_a_batch_of_documents_that_a_query_has_built(tickets):
+    joined = tickets.groupBy("team").agg(F.concat_ws(" ", F.collect_list("subject")).alias("subject"))
+    assert batch_rows(tickets, Spec(text=["subject"])) == 2048
+    assert batch_rows(joined, Spec(text=["subject"])) is None
+    assert batch_rows(joined, Spec(categorical=["team"])) == 10_000
+    assert batch_rows(joined, Spec(gaussian=[f"x{i}" for i in range(2000)])) == 525

@@ -44,7 +44,8 @@ class Vocabulary:
 
     def __init__(self, room: int = _LEAST_ROOM) -> None:
         self.size = 0
-        self._keys, self._bounds = np.zeros(0, np.int64), np.zeros(1, np.int64)
+        self._keys: Ints = np.zeros(0, np.int64)
+        self._bounds: Ints = np.zeros(1, np.int64)
         self._strings = np.empty(kernels.PADDING, np.uint8)
         self._make_room(room)
 

@@ -28,7 +28,7 @@ class Layout(NamedTuple):
     names: list[list[str]]
 
     def table(self, arguments: Sequence[pa.Array]) -> pa.Table:
-        columns = {}
+        columns: dict[str, pa.Array] = {}
         for names, cells in zip(self.names, arguments, strict=True):
             columns |= dict(zip(names, _unpack(cells, len(names)) if len(names) > 1 else [cells], strict=True))
         return pa.table(columns)

@@ -7,6 +7,7 @@ from pyspark.sql import functions as F
 
 from spark_nb import NaiveBayes
 from spark_nb.core.spec import Spec
+from spark_nb.spark.compat import collected
 from spark_nb.spark.scoring import outputs
 from spark_nb.spark.scoring.tallies import totals
 from spark_nb.spark.scoring.udf import Scorer
@@ -52,3 +53,18 @@ def test_tallies_by_key_keep_the_rows_in_order(tickets):
     assert {key: tally.rows("rows_read") for key, tally in found.items()} == {
         key: sum(row.key == key for row in rows) for key in range(3)
     }
+
+
+def test_columns_that_travel_as_one_array_keep_their_values_and_nulls(spark):
+    types = {"s": "string", "l": "bigint", "b": "boolean", "d": "double", "f": "float"}
+    cells = [
+        f"cast(nullif(pmod(hash(id, {i}, '{name}'), 4) * (1 + id % 2), 3) AS {dtype}) AS {name}{i}"
+        for name, dtype in types.items()
+        for i in range(3)
+    ]
+    frame = spark.range(300).selectExpr("id % 2 AS label", *cells, "string(id % 6) AS text")
+    setup = {"categorical": frame.columns[1:10], "gaussian": frame.columns[10:16], "text": ["text"]}
+    model = NaiveBayes(**{f"{kind}Cols": names for kind, names in setup.items()}).fit(frame)
+    scored, table = model.transform(frame), collected(frame)
+    assert scored.columns == [*frame.columns, "predictedLabel", "prediction", "probability", "rawPrediction"]
+    assert_allclose(probabilities(scored), fit(table, **setup).predict_proba(table), rtol=1e-9)
