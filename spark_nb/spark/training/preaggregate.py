@@ -34,7 +34,8 @@ def preaggregate(frame: DataFrame, inputs: InputColumns, spec: Spec) -> tuple[Da
     label, *others = (field.dataType for field in inputs.fields)
     collated = isinstance(label, T.StringType) and label != T.StringType()
     simple = len(spec.categorical) == len(spec.groups) <= _MOST_CATEGORIES and all(map(spelled_as_in_python, others))
-    if not simple or spec.weight or collated or label == T.NullType():
+    mostly_strings = 2 * others.count(T.StringType()) > len(others)  # numbers are cheaper to hand over than to group
+    if not (simple and mostly_strings) or spec.weight or collated or label == T.NullType():
         return None
     scan, narrow = Scan.of(frame), inputs.select(frame)
     if not scan.is_plain or (scan.source_bytes or 0) < LARGE_BYTES or _has_many_values(narrow):

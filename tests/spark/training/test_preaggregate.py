@@ -41,7 +41,8 @@ def test_rows_grouped_in_the_jvm_give_the_same_statistics(large):
 @pytest.mark.parametrize("labels", [[-3.0, -0.0, 0.0, 2.0**53, np.nan, np.inf, None], [-(2**31), 2**31 - 1, None]])
 def test_numeric_labels_keep_their_values(large, labels):
     dtype, name = (pa.float64(), "double") if isinstance(labels[0], float) else (pa.int32(), "int")
-    table, spec = random_table(4, 420).select(["colour", "count"]), Spec(categorical=("colour", "count"))
+    table, spec = random_table(4, 420).select(["colour", "count"]), Spec(categorical=("colour", "count", "same"))
+    table = table.append_column("same", table["colour"])
     table = table.append_column("label", pa.array(labels * (420 // len(labels)), dtype))
     frame = large(table)
     assert is_grouped(frame, spec)
@@ -51,11 +52,12 @@ def test_numeric_labels_keep_their_values(large, labels):
 @pytest.mark.parametrize("label", [0.5, -1e18])
 def test_an_unfit_label_is_refused(large, label):
     with pytest.raises(InputError, match=r"^label column 'label' holds (0.5|-1.0E18), which is not a whole .* string$"):
-        fit_state(large(pa.table({"c": [1] * 9, "label": [label] * 9})), Spec(categorical=["c"]))
+        fit_state(large(pa.table({"c": ["a"] * 9, "label": [label] * 9})), Spec(categorical=["c"]))
 
 
-def test_many_values_take_the_usual_way(large):
-    assert not is_grouped(large(pa.table({"c": range(3000), "label": [0, 1] * 1500})), Spec(categorical=["c"]))
+@pytest.mark.parametrize("cells", [list(map(str, range(3000))), [1] * 3000], ids=["many", "numbers"])
+def test_many_values_and_numbers_take_the_usual_way(large, cells):
+    assert not is_grouped(large(pa.table({"c": cells, "label": [0, 1] * 1500})), Spec(categorical=["c"]))
 
 
 def test_a_large_table_of_gaussians_keeps_a_large_mean(spark):
