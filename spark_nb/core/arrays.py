@@ -64,8 +64,8 @@ def ones(count: int) -> Floats:
 
 
 def binary_array(data: Bytes, offsets: Ints) -> pa.Array:
-    """The reverse of `bytes_of`."""
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(offsets, np.int64)), pa.py_buffer(data)]
+    """The reverse of `bytes_of`. Bytes past the last string are left out, or Arrow would send and store them too."""
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(offsets, np.int64)), pa.py_buffer(data[: offsets[-1]])]
     return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
 
 

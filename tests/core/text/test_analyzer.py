@@ -40,6 +40,7 @@ def test_an_id_spells_its_string_and_no_other(strings):
     ids = vocabulary.ids(Spans.of(pa.array(strings)), add=True)
     assert vocabulary.decode(ids).to_pylist() == strings
     assert vocabulary.size == len(set(strings))
+    assert vocabulary.strings.buffers()[2].to_pybytes() == "".join(dict.fromkeys(strings)).encode()
     assert set(vocabulary.ids(Spans.of(pa.array([s + "\U0010fffd" for s in strings])), add=False)) == {vocabulary.size}
 
 
