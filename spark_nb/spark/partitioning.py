@@ -13,12 +13,13 @@ _NODE = re.compile(r"^([ :+-]*)(\w+).*Statistics\(sizeInBytes=([\d.E+]+) (\w+)",
 _UNITS = ("B", "KiB", "MiB", "GiB", "TiB")
 _BATCH_ROWS, _BATCH_CELLS, _BATCH_DOCUMENTS = 10_000, 1 << 20, 2048
 _SCANNING = {"Project", "Filter", "Relation", "RelationV2", "HiveTableRelation", "LocalRelation"}
+_ARRANGING = {"Sample", "Sort", "Repartition", "RepartitionByExpression", "Union", "Join", "GlobalLimit", "LocalLimit"}
 
 
 class Scan(NamedTuple):
     source_bytes: int | None  # as stored, or None if Spark has no idea
     is_plain: bool  # whether the rows are only read, filtered and projected
-    is_parquet: bool
+    has_parquet_cells: bool  # whether all cells come from Parquet files, and no step joins many of them into one
 
     @classmethod
     def of(cls, frame: DataFrame) -> "Scan":
@@ -29,8 +30,9 @@ class Scan(NamedTuple):
         leaves = [node for node, below in zip(nodes, [*depths[1:], 0], strict=False) if below <= len(node[0])]
         known = leaves and all(unit in _UNITS for *_, unit in leaves)
         size = sum(int(float(number) * 1024 ** _UNITS.index(unit)) for *_, number, unit in leaves) if known else None
-        plain = bool(known) and {node[1] for node in nodes} <= _SCANNING and "UDF" not in plan
-        return cls(size, plain, "] parquet, Statistics(" in plan)
+        steps, is_clear = {node[1] for node in nodes}, bool(known) and "UDF" not in plan
+        is_parquet = plan.count("] parquet, Statistics(") == len(leaves)
+        return cls(size, is_clear and steps <= _SCANNING, is_clear and is_parquet and steps <= _SCANNING | _ARRANGING)
 
 
 def task_count(frame: DataFrame, source_bytes: int, task_bytes: int = TASK_BYTES) -> int:
@@ -48,7 +50,7 @@ def batch_rows(frame: DataFrame, *specs: Spec) -> int | None:
     rows = min(_BATCH_ROWS, 1 + _BATCH_CELLS // sum(len(group.columns) for group in groups))
     if not any(group.kind.large_cells for group in groups):
         return rows
-    return min(rows, _BATCH_DOCUMENTS) if (scan := Scan.of(frame)).is_plain and scan.is_parquet else None
+    return min(rows, _BATCH_DOCUMENTS) if Scan.of(frame).has_parquet_cells else None
 
 
 def in_few_partitions(frame: DataFrame, task_bytes: int = TASK_BYTES) -> DataFrame:

@@ -49,5 +49,5 @@ def test_the_sessions_settings_reach_the_executors_and_stay_as_they_are(spark):
 
 
 def test_a_spark_that_hides_its_internals_takes_the_public_way(spark, monkeypatch):
-    monkeypatch.setattr("spark_nb.spark.compat.arrow_rdd._own_context", lambda context: context.no_such_attribute)
+    monkeypatch.setattr("spark_nb.spark.compat.arrow_rdd.NoOpSerializer", None)
     assert received(spark.range(9, numPartitions=1), 4).to_batches()[0]["id"].to_pylist() == list(range(9))

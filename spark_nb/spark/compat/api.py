@@ -72,13 +72,13 @@ def items(frame: DataFrame, step: Step, batch_rows: int | None = None) -> Any:
     """
     if is_connect(frame.sparkSession):
         return ConnectRDD(frame, step)
-    if batch_rows:
-        from spark_nb.spark.compat.arrow_rdd import arrow_batches
+    from spark_nb.spark.compat.arrow_rdd import arrow_batches, in_own_context
 
+    if batch_rows:
         schema = pa.schema((field.name, to_arrow_type(field.dataType)) for field in frame.schema)
         if (batches := arrow_batches(frame, schema, batch_rows)) is not None:
             return batches.mapPartitions(step)
-    return pack_items(frame, step).rdd.map(lambda row: pickle.loads(row[1]))
+    return in_own_context(pack_items(frame, step).rdd).map(lambda row: pickle.loads(row[1]))
 
 
 def collected(frame: DataFrame) -> pa.Table | None:

@@ -5,10 +5,10 @@ through the JVM twice, and takes twice as long to hand over a narrow table.
 """
 
 from contextlib import suppress
-from typing import Any, cast
+from typing import Any
 
 import pyarrow as pa
-from pyspark import RDD, SparkConf, SparkContext
+from pyspark import RDD, SparkConf
 from pyspark.serializers import NoOpSerializer
 from pyspark.sql import DataFrame
 
@@ -30,20 +30,23 @@ def arrow_batches(frame: DataFrame, schema: pa.Schema, batch_rows: int) -> "RDD[
             empty.toArrowBatchRdd(frame._jdf.queryExecution().executedPlan()),
             spark._jsparkSession.sessionState().conf(),
         )
-        rdd: RDD[bytes] = RDD(messages.toJavaRDD(), _own_context(spark.sparkContext), NoOpSerializer())
+        rdd = in_own_context(RDD(messages.toJavaRDD(), spark.sparkContext, NoOpSerializer()))
         return rdd.map(lambda message: pa.ipc.read_record_batch(message, schema))
     return None
 
 
-def _own_context(context: SparkContext) -> SparkContext:
-    """A copy with two changes, which so reach our RDDs alone.
+def in_own_context(rdd: "RDD[Any]") -> "RDD[Any]":
+    """Give a new RDD, and so all that derive from it, a copy of the context with two changes.
 
     Spark keeps a pool of Python workers for each environment, and a UDF's differs from an RDD's in one variable. With
     that set, scoring finds the workers that training has started. And `reduceByKey` spills to disk by the size of
     the whole process, which here also holds the memory that counting has used.
     """
-    conf = SparkConf(_jconf=cast(Any, context._conf._jconf).clone())
-    conf.set("spark.python.worker.memory", f"{context.emptyRDD()._memory_limit() + _COUNTING_MB}m")
-    own = object.__new__(type(context))
-    vars(own).update(vars(context), _conf=conf, environment=context.environment | {"SPARK_SIMPLIFIED_TRACEBACK": "1"})
-    return own
+    with suppress(*CHANGED):
+        context: Any = rdd.context
+        conf = SparkConf(_jconf=context._conf._jconf.clone())
+        conf.set("spark.python.worker.memory", f"{rdd._memory_limit() + _COUNTING_MB}m")
+        environment = context.environment | {"SPARK_SIMPLIFIED_TRACEBACK": "1"}
+        rdd.ctx = object.__new__(type(context))
+        vars(rdd.ctx).update(vars(context), _conf=conf, environment=environment)
+    return rdd
