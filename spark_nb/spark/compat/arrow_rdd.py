@@ -15,18 +15,20 @@ from pyspark.sql import DataFrame
 from spark_nb.spark.compat.jvm import CHANGED
 
 _COUNTING_MB = 768
+_WITH_SETTINGS = "org.apache.spark.sql.execution.SQLExecutionRDD"  # it takes a session's settings to the executors
 
 
 def arrow_batches(frame: DataFrame, schema: pa.Schema, batch_rows: int) -> "RDD[pa.RecordBatch] | None":
     """None where Spark's internals differ. Only `batch_rows` bounds the size of a batch."""
+    frame.rdd.getNumPartitions()  # this runs the query's shuffles, whose failure must not pass for such a difference
     with suppress(*CHANGED):
         spark: Any = frame.sparkSession
         # The method takes its settings from a DataFrame's session, and the user's session has to stay as it is.
         own = spark._jsparkSession.newSession()
         own.conf().set("spark.sql.execution.arrow.maxRecordsPerBatch", str(batch_rows))
         own.conf().set("spark.sql.execution.arrow.useLargeVarTypes", "false")  # `schema` has the small ones
-        empty = own.createDataFrame(spark._jvm.java.util.ArrayList(), frame._jdf.schema())
-        messages = spark._jvm.org.apache.spark.sql.execution.SQLExecutionRDD(  # it takes the user's to the executors
+        empty = own.createDataFrame([], frame._jdf.schema())
+        messages = getattr(spark._jvm, _WITH_SETTINGS)(
             empty.toArrowBatchRdd(frame._jdf.queryExecution().executedPlan()),
             spark._jsparkSession.sessionState().conf(),
         )

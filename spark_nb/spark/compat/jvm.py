@@ -26,21 +26,17 @@ def optimized_plan(frame: DataFrame) -> str:
 
 def retype_as_vector(spark: SparkSession, doubles: Column) -> Column | None:
     """A Vector is stored as a struct, so where Catalyst is as in Spark 4, the struct only needs its type."""
-    stored = F.struct(
-        F.lit(1).cast("byte").alias("type"),
-        F.lit(None).cast("int").alias("size"),
-        F.lit(None).cast("array<int>").alias("indices"),
-        doubles.alias("values"),
-    )
+    head = ("tinyint(1) AS type", "int(null) AS size", "cast(null AS array<int>) AS indices")
+    stored = F.struct(*map(F.expr, head), doubles.alias("values"))
     with suppress(*CHANGED):
         jvm: Any = spark._jvm
-        sql, sequence = jvm.org.apache.spark.sql, jvm.PythonUtils.toSeq
-        identity = jvm.java.lang.Class.forName("java.util.Objects"), jvm.org.apache.spark.ml.linalg.VectorUDT()
-        arguments = sequence([sql.classic.ExpressionUtils.expression(stored._jc)])
-        retyped = sql.catalyst.expressions.objects.StaticInvoke(
-            *identity, "requireNonNull", arguments, sequence([]), True, True, True, jvm.scala.Option.empty()
-        )
-        return Column(sql.classic.ExpressionUtils.column(retyped))
+        # A class's whole name takes one call into the JVM, where a chain of attributes takes one for each package.
+        names = ("sql.classic.ExpressionUtils", "sql.catalyst.expressions.objects.StaticInvoke", "ml.linalg.VectorUDT")
+        convert, invoke, vector = (getattr(jvm, f"org.apache.spark.{name}") for name in names)
+        identity = getattr(jvm, "java.lang.Class").forName("java.util.Objects"), vector(), "requireNonNull"
+        sequence, nothing = jvm.PythonUtils.toSeq, getattr(jvm, "scala.Option").empty()
+        arguments = sequence([convert.expression(stored._jc)]), sequence([])
+        return Column(convert.column(invoke(*identity, *arguments, True, True, True, nothing)))
     return None
 
 

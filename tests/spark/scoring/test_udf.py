@@ -68,3 +68,9 @@ def test_columns_that_travel_as_one_array_keep_their_values_and_nulls(spark):
     scored, table = model.transform(frame), collected(frame)
     assert scored.columns == [*frame.columns, "predictedLabel", "prediction", "probability", "rawPrediction"]
     assert_allclose(probabilities(scored), fit(table, **setup).predict_proba(table), rtol=1e-9)
+
+
+@pytest.mark.classic
+def test_from_spark_4_on_a_vector_needs_no_conversion(spark, tickets, capsys):
+    NaiveBayes(labelCol="team", textCols=["subject"]).fit(tickets).transform(tickets).explain()
+    assert ("requireNonNull" in capsys.readouterr().out) == (spark.version >= "4")
