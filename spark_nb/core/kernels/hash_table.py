@@ -14,11 +14,11 @@ from spark_nb.core.kernels.tokens import copy_bytes
 _SHORT = 11
 _LONG, INTEGER = 12 << 24, 13 << 24
 GOLDEN = 0x9E3779B97F4A7C15 - 2**64  # 2**64 / φ: multiplying by it spreads keys over the top bits
-_AHEAD = 32
+_AHEAD = 64
 _ID = 2**32 - 1
 _MASKS = np.array([2 ** (8 * count) - 1 for count in range(8)] + [-1])
 _TAIL_MASKS = _MASKS[np.maximum(np.arange(_SHORT + 1) - 8, 0)]
-BLOCK = 128  # this many slots are prefetched before the first of them is probed
+BLOCK = 512  # this many slots are prefetched before the first of them is probed
 
 
 @helper
@@ -83,6 +83,11 @@ def look_up_strings(
             head, entry = slots[unsigned(homes[i])], slots[unsigned(homes[i] + 1)]
             found_ids[i], pending[unsigned(waiting)] = (entry & _ID) - 1, i
             waiting += (head != heads[i]) | (entry >> 32 != tails[i]) | (tails[i] == _LONG) | (entry == 0)
+        for i in pending[:waiting]:  # the others need the next slots, or the stored bytes, which are two fetches away
+            prefetch(slots, homes[i] + 4)
+            prefetch(bounds, found_ids[i] + 0)
+        for i in pending[:waiting]:
+            prefetch(strings, bounds[max(found_ids[i], 0)])
         for i in pending[:waiting]:
             start, end, head, tail, slot = spans[2 * i] + 0, spans[2 * i + 1] + 0, heads[i], tails[i], homes[i]
             while True:

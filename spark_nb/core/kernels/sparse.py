@@ -6,7 +6,7 @@ from spark_nb.core.kernels import LANES
 from spark_nb.core.kernels.compiler import Doubles, Ids, Offsets, OutDoubles, OutIds, OutOffsets, kernel, unsigned
 from spark_nb.core.kernels.intrinsics import add_lanes, prefetch
 
-_AHEAD = 16  # how many entries before its use a term's memory is prefetched
+_AHEAD = 32  # how many entries before its use a term's memory is prefetched
 
 
 @kernel
@@ -114,7 +114,7 @@ def count_class(
     dense accumulator, zero before and after, with three numbers for each id: those two, and 1 + the last row seen.
     """
     for i in range(known):
-        prefetch(sums, 3 * terms[min(i + _AHEAD, known - 1)])
+        prefetch(sums, 3 * terms[min(i + _AHEAD, known - 1)] + 1)
         at = 3 * terms[i]
         sums[at], sums[at + 1], sums[at + 2] = cells[2 * i], cells[2 * i + 1], -1.0
     for i in range(len(rows)):
@@ -136,6 +136,20 @@ def count_class(
         out_cells[2 * i], out_cells[2 * i + 1] = sums[at], sums[at + 1]
         sums[at] = sums[at + 1] = sums[at + 2] = 0.0
     return known
+
+
+@kernel
+def place_class(
+    code: int, terms: Ids, cells: Doubles, ends: OutOffsets, out_classes: OutIds, out_cells: OutDoubles
+) -> None:
+    """Appends one class's counts to their terms' rows of a CSR matrix. `ends` has where each row ends so far."""
+    for i in range(len(terms)):
+        ahead = ends[unsigned(terms[min(i + _AHEAD, len(terms) - 1)])]
+        prefetch(out_classes, ahead)
+        prefetch(out_cells, 2 * ahead)
+        at = ends[unsigned(terms[i])]
+        out_classes[at], out_cells[2 * at], out_cells[2 * at + 1] = code, cells[2 * i], cells[2 * i + 1]
+        ends[unsigned(terms[i])] = at + 1
 
 
 @kernel

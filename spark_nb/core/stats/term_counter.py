@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from scipy.sparse import csc_matrix
+from scipy.sparse import csr_matrix
 
 from spark_nb.core import kernels
 from spark_nb.core.arrays import Floats, Ints, at_least, offsets_of
@@ -59,15 +59,14 @@ class TermCounter:
         """`decode` gives the term of each id. The counter is used up."""
         self._flush()
         del self._ids, self._amounts, self._sums
-        ids, cells = np.empty(self._cells, np.int32), np.empty(self._cells, np.complex128)
-        offsets = offsets_of(np.array([len(self._by_class.get(code, [()])[0]) for code in range(len(classes))]))
-        while self._by_class:
-            code, (own_ids, own_cells) = self._by_class.popitem()
-            own = slice(offsets[code], offsets[code + 1])
-            ids[own], cells[own] = own_ids, own_cells.view(np.complex128)
-        matrix = csc_matrix((cells, ids, offsets), shape=(self._vocabulary_size, len(classes))).tocsr()
-        seen = np.flatnonzero(np.diff(matrix.indptr))
-        matrix = matrix if len(seen) == matrix.shape[0] else matrix[seen]
+        sizes = np.zeros(self._vocabulary_size, np.int32)
+        for terms, _ in self._by_class.values():
+            sizes[terms] += 1
+        seen, ends = np.flatnonzero(sizes), offsets_of(sizes)
+        codes, cells = np.empty(self._cells, np.int32), np.empty(self._cells, np.complex128)
+        for code in sorted(self._by_class):
+            kernels.sparse.place_class(code, *self._by_class.pop(code), ends, codes, cells.view(np.float64))
+        matrix = csr_matrix((cells, codes, offsets_of(sizes[seen])), shape=(len(seen), len(classes)))
         return Counts(decode(seen), tuple(classes), matrix, class_weights, **facts)
 
     def _flush(self) -> None:
