@@ -11,7 +11,7 @@ from spark_nb.spark import compat
 TASK_BYTES = 128 * MB  # Spark's own default for a partition of files
 _NODE = re.compile(r"^([ :+-]*)(\w+).*Statistics\(sizeInBytes=([\d.E+]+) (\w+)", re.MULTILINE)
 _UNITS = ("B", "KiB", "MiB", "GiB", "TiB")
-_BATCH_ROWS, _BATCH_CELLS, _BATCH_DOCUMENTS = 10_000, 1 << 20, 2048
+_BATCH_ROWS, _BATCH_CELLS, _BATCH_DOCUMENTS = 10_000, 1 << 20, 1024
 _SCANNING = {"Project", "Filter", "Relation", "RelationV2", "HiveTableRelation", "LocalRelation"}
 _ARRANGING = {"Sample", "Sort", "Repartition", "RepartitionByExpression", "Union", "Join", "GlobalLimit", "LocalLimit"}
 

@@ -30,7 +30,7 @@ def test_only_a_plain_scan_is_coalesced(tickets):
 def test_only_bytes_can_bound_a_batch_of_documents_that_a_query_has_built(tickets):
     joined = tickets.groupBy("team").agg(F.concat_ws(" ", F.collect_list("subject")).alias("subject"))
     arranged = tickets.randomSplit([1.0, 1.0])[0].join(tickets.select("id"), "id").repartition(3)
-    assert batch_rows(tickets, Spec(text=["subject"])) == batch_rows(arranged, Spec(text=["subject"])) == 2048
+    assert batch_rows(tickets, Spec(text=["subject"])) == batch_rows(arranged, Spec(text=["subject"])) == 1024
     assert batch_rows(joined, Spec(text=["subject"])) is None
     assert batch_rows(joined, Spec(categorical=["team"])) == 10_000
     assert batch_rows(joined, Spec(gaussian=[f"x{i}" for i in range(2000)])) == 525
