@@ -15,7 +15,7 @@ _SHORT = 11
 _LONG, INTEGER = 12 << 24, 13 << 24
 GOLDEN = 0x9E3779B97F4A7C15 - 2**64  # 2**64 / φ: multiplying by it spreads keys over the top bits
 _AHEAD = 64
-_ID = 2**32 - 1
+LOW_HALF = 2**32 - 1
 _MASKS = np.array([2 ** (8 * count) - 1 for count in range(8)] + [-1])
 _TAIL_MASKS = _MASKS[np.maximum(np.arange(_SHORT + 1) - 8, 0)]
 BLOCK = 512  # this many slots are prefetched before the first of them is probed
@@ -81,7 +81,7 @@ def look_up_strings(
             prefetch(slots, home)
         for i in range(len(found_ids)):  # most terms are in their first slot, and this finds them with no branch
             head, entry = slots[unsigned(homes[i])], slots[unsigned(homes[i] + 1)]
-            found_ids[i], pending[unsigned(waiting)] = (entry & _ID) - 1, i
+            found_ids[i], pending[unsigned(waiting)] = (entry & LOW_HALF) - 1, i
             waiting += (head != heads[i]) | (entry >> 32 != tails[i]) | (tails[i] == _LONG) | (entry == 0)
         for i in pending[:waiting]:  # the others need the next slots, or the stored bytes, which are two fetches away
             prefetch(slots, homes[i] + 4)
@@ -92,7 +92,7 @@ def look_up_strings(
             start, end, head, tail, slot = spans[2 * i] + 0, spans[2 * i + 1] + 0, heads[i], tails[i], homes[i]
             while True:
                 slot = _probe(slots, slot, head, tail)
-                found = (slots[slot + 1] & _ID) - 1
+                found = (slots[slot + 1] & LOW_HALF) - 1
                 if (
                     tail != _LONG
                     or found < 0
@@ -116,7 +116,7 @@ def look_up_integers(
     for i in range(len(heads)):
         prefetch(slots, _home(slots, heads[min(i + _AHEAD, len(heads) - 1)], INTEGER))
         slot = _probe(slots, _home(slots, heads[i], INTEGER), heads[i], INTEGER)
-        found = (slots[slot + 1] & _ID) - 1
+        found = (slots[slot + 1] & LOW_HALF) - 1
         ids[i] = size if found < 0 else found
         if found < 0 and add:
             bounds[size + 1] = bounds[size]

@@ -1,11 +1,9 @@
 """Loops over the stored spellings of terms: string i is the bytes from bounds[i] up to bounds[i + 1]."""
 
 from spark_nb.core.kernels.compiler import Bytes, Offsets, OutBytes, OutOffsets, helper, kernel
-from spark_nb.core.kernels.hash_table import GOLDEN, INTEGER, first_bytes
+from spark_nb.core.kernels.hash_table import GOLDEN, INTEGER, LOW_HALF, first_bytes
 from spark_nb.core.kernels.intrinsics import load_word
 from spark_nb.core.kernels.tokens import copy_bytes
-
-_LOW = 2**32 - 1
 
 
 @kernel
@@ -18,7 +16,7 @@ def spell_terms(
     for i in range(len(ids)):
         term, last = ids[i], 0
         while keys[2 * term + 1] >> 32 == INTEGER:  # a pair of a shorter n-gram and the word after it
-            term, words[last], last = keys[2 * term] >> 32, keys[2 * term] & _LOW, last + 1
+            term, words[last], last = keys[2 * term] >> 32, keys[2 * term] & LOW_HALF, last + 1
         words[last] = term
         for position in range(last, -1, -1):
             start, end = bounds[words[position]], bounds[words[position] + 1]
@@ -30,7 +28,7 @@ def spell_terms(
 
 @helper
 def _high_half(word: int) -> int:
-    return word >> 32 & _LOW
+    return word >> 32 & LOW_HALF
 
 
 @kernel

@@ -98,4 +98,4 @@ class StopWords:
 
     @staticmethod
     def _add(vocabulary: Vocabulary, words: Sequence[str | bytes]) -> None:
-        vocabulary.ids(Spans.of(pa.array(words, pa.large_binary())), add=True)
+        vocabulary.add_strings(pa.array(words, pa.large_binary()))
