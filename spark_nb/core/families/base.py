@@ -43,3 +43,8 @@ class Table(Protocol):
 
     def contributions(self, cells: Any, first: Ints, second: Ints) -> SparseRows:
         """What each feature adds to the log-odds of each row's `first` class over its `second`."""
+
+
+def empty_scores(rows: int, classes: int) -> Floats:
+    """With few classes, NumPy reduces each row far faster when a class's scores are contiguous."""
+    return np.empty((rows, classes), order="F" if classes < 64 else "C")

@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 
 from spark_nb.core import kernels
 from spark_nb.core.arrays import Floats, Ints, slices
-from spark_nb.core.families.base import SparseRows
+from spark_nb.core.families.base import SparseRows, empty_scores
 
 SMALL_TABLE = 1 << 20  # terms × classes, up to which every term has a dense row
 DENSE_GAIN = 4  # adding one sparse cell, or reaching a sparse row, costs as much as this many dense cells
@@ -34,10 +34,15 @@ class SparseLogTable:
 
     def sum(self, x: SparseRows) -> Floats:
         """x @ weight"""
-        width = len(self._base)
-        scores = np.empty((len(x.indptr) - 1, width))
-        total = _aligned_zeros(2 * (width + -width % kernels.LANES))
-        kernels.sparse.sum_log_table(x.indptr, x.features, x.values, *self._layout, total, scores.ravel())
+        base, dense, common, stride, offsets, classes, extras = self._layout
+        rows, room = len(x.indptr) - 1, len(x.features) + len(x.indptr) * kernels.TERMS_AT_ONCE
+        low, high = _empty_entries(rows, room), _empty_entries(rows, room)
+        kernels.sums.split_by_id(x.indptr, x.features, x.values, common, *low, *high)
+        scores, total = empty_scores(rows, len(base)), _aligned_zeros(len(base) + -len(base) % kernels.LANES)
+        kernels.sums.sum_log_table(
+            *low, dense, stride, *high, offsets, classes, extras,
+            base, total, scores.strides[0] // 8, scores.strides[1] // 8, scores.ravel("K"),
+        )  # fmt: skip
         return scores
 
     def at(self, terms: Ints, classes: Ints) -> Floats:
@@ -61,19 +66,23 @@ class SparseLogTable:
 
     @cached_property
     def _layout(self) -> tuple[Floats, Floats, int, int, Ints, Ints, Floats]:
-        """As `sum_log_table` takes it. Each process makes its own, which is quicker than sending it."""
+        """As the kernels take it. Each process makes its own, which is quicker than sending it."""
         terms, width = len(self._offsets) - 1, len(self._base)
         saved = DENSE_GAIN * self._offsets.astype(np.int64) + (DENSE_GAIN - width) * np.arange(terms + 1)
         common = terms if terms * width <= SMALL_TABLE else int(saved.argmax())
         stride = width if width <= kernels.LANES else width + -width % kernels.LANES
-        dense = _aligned_zeros(common * stride + kernels.LANES)
+        dense = _aligned_zeros((common + 1) * stride + kernels.LANES)  # the last row, of zeros, is for padding
         rows = dense[: common * stride].reshape(common, stride)
         for part in slices(self._offsets[: common + 1], _LAID_OUT_AT_ONCE):
             np.add(self._extra(part.start, part.stop).toarray(), self._base, out=rows[part, :width])
         rare = self._extra(common, terms)
         offsets = np.append(rare.indptr, rare.nnz).astype(np.int64)
-        base, extras = (np.ascontiguousarray(values, np.float64) for values in (self._base, rare.data))
+        base, extras = (np.ascontiguousarray(self._base, np.float64), np.ascontiguousarray(rare.data, np.float64))
         return base, dense, common, stride, offsets, rare.indices.astype(np.int32), extras
+
+
+def _empty_entries(rows: int, room: int) -> tuple[Ints, Ints, Floats]:
+    return np.empty(rows + 1, np.int64), np.empty(room, np.int32), np.empty(room)
 
 
 def _aligned_zeros(count: int) -> Floats:

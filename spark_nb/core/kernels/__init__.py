@@ -11,13 +11,15 @@ if TYPE_CHECKING:
     from spark_nb.core.kernels import hash_table as hash_table
     from spark_nb.core.kernels import sparse as sparse
     from spark_nb.core.kernels import spelling as spelling
+    from spark_nb.core.kernels import sums as sums
     from spark_nb.core.kernels import tokens as tokens
 
 PADDING = 64  # how many bytes past the end of a text the kernels may read
 LANES = 8  # how many doubles they add at once
+TERMS_AT_ONCE = 4  # and for how many terms
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name not in ("hash_table", "sparse", "spelling", "tokens"):
+    if name not in ("hash_table", "sparse", "spelling", "sums", "tokens"):
         raise AttributeError(name)
     return import_module(f"{__name__}.{name}")

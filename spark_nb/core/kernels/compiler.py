@@ -1,4 +1,4 @@
-"""Compiles a kernel on its first call, for the one signature that its annotations give, and caches it on disk."""
+"""Compiles a kernel on its first call, for the signature that its annotations give, and caches it on disk."""
 
 import hashlib
 import os
@@ -6,7 +6,7 @@ import stat
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, ParamSpec, TypeVar, get_args
@@ -28,6 +28,9 @@ OutBytes = Annotated[NDArray[Any], types.uint8[::1]]
 OutIds = Annotated[NDArray[Any], types.int32[::1]]
 OutOffsets = Annotated[NDArray[Any], types.int64[::1]]
 OutDoubles = Annotated[NDArray[Any], types.float64[::1]]
+# These hold int32 or float64, the same in all of one call's arguments. Each type is compiled when it is first met.
+Numbers = Annotated[NDArray[Any], partial(types.Array, ndim=1, layout="C", readonly=True)]
+OutNumbers = Annotated[NDArray[Any], partial(types.Array, ndim=1, layout="C")]
 unsigned = np.uint64  # an index of this type skips the test for a negative one, which counts from the end
 _SCALARS = {int: types.int64, bool: types.boolean}
 
@@ -36,21 +39,32 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wra
 helper = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 
 
+@helper
+def item(array: NDArray[Any], at: int) -> Any:
+    """`array[at]`, for an index that is not negative."""
+    return array[unsigned(at)]
+
+
 def kernel(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
+    signature = [_SCALARS.get(hint) or get_args(hint)[1] for hint in hints]
+    generic = next((index for index, kind in enumerate(signature) if isinstance(kind, partial)), None)
+
     @cache
-    def compiled() -> Any:
+    def compiled(dtype: np.dtype[Any] | None) -> Any:
         dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
         if _cache_folder():
             with suppress(AttributeError, RuntimeError, TypeError):  # a Numba whose cache differs only compiles anew
                 dispatcher._cache = _Cache(function)
-        hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
-        dispatcher.compile(tuple(_SCALARS.get(hint) or get_args(hint)[1] for hint in hints))
+        dispatcher.compile(
+            tuple(kind(numba.from_dtype(dtype)) if isinstance(kind, partial) else kind for kind in signature)
+        )
         dispatcher.disable_compile()
         return dispatcher
 
     @wraps(function)
-    def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        return compiled()(*args)
+    def call(*args: Any, **kwargs: Any) -> Result:
+        return compiled(None if generic is None else args[generic].dtype)(*args)
 
     return call
 

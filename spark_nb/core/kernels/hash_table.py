@@ -5,25 +5,21 @@ key, with its length in that byte. A longer one has a hash for its head, and is 
 terms ever share an id. A slot is two integers: the head, and the tail beside id + 1. An empty slot is zero.
 """
 
-import numpy as np
-
 from spark_nb.core.kernels.compiler import Bytes, Ids, Offsets, OutBytes, OutIds, OutOffsets, helper, kernel, unsigned
-from spark_nb.core.kernels.intrinsics import load_word, prefetch, trailing_zeros
-from spark_nb.core.kernels.tokens import copy_bytes
+from spark_nb.core.kernels.intrinsics import bytes_between, load_word, prefetch, trailing_zeros
+from spark_nb.core.kernels.tokens import copy_bytes, first_bits, list_ones
 
 _SHORT = 11
 _LONG, INTEGER = 12 << 24, 13 << 24
 GOLDEN = 0x9E3779B97F4A7C15 - 2**64  # 2**64 / φ: multiplying by it spreads keys over the top bits
-_AHEAD = 64
+_AHEAD = 192  # how many keys before its use a slot is prefetched
 LOW_HALF = 2**32 - 1
-_MASKS = np.array([2 ** (8 * count) - 1 for count in range(8)] + [-1])
-_TAIL_MASKS = _MASKS[np.maximum(np.arange(_SHORT + 1) - 8, 0)]
-BLOCK = 512  # this many slots are prefetched before the first of them is probed
+BLOCK = 2048  # terms that are looked up together
 
 
 @helper
 def first_bytes(word: int, count: int) -> int:
-    return word & _MASKS[unsigned(min(count, 8))]
+    return word if count >= 8 else word & ~(-1 << 8 * (count & 7))
 
 
 @helper
@@ -32,10 +28,17 @@ def _mix(word: int) -> int:
 
 
 @helper
+def _short_key(word: int, next_word: int, length: int) -> tuple[int, int]:
+    """For a long string, this is a key that no slot holds."""
+    mark = length if length <= _SHORT else 127
+    return first_bytes(word, length), first_bytes(next_word, min(max(length - 8, 0), 3)) | mark << 24
+
+
+@helper
 def _key(text: Bytes, start: int, end: int) -> tuple[int, int]:
-    head, length = first_bytes(load_word(text, start), end - start), end - start
-    if length <= _SHORT:
-        return head, load_word(text, start + 8) & _TAIL_MASKS[unsigned(length)] | length << 24
+    head, tail = _short_key(load_word(text, start), load_word(text, start + 8), end - start)
+    if end - start <= _SHORT:
+        return head, tail
     while (start := start + 8) < end:
         head = _mix(head) + first_bytes(load_word(text, start), end - start)
     return head, _LONG
@@ -66,28 +69,52 @@ def _same_bytes(text: Bytes, start: int, end: int, strings: OutBytes, other: int
     return differences == 0
 
 
+@helper
+def _try_first_slots(slots: OutOffsets, block: OutOffsets, missed: OutBytes, pending: OutIds, ids: OutIds) -> int:
+    """Finds the ids of the block's keys that are in their first slot, as most are. Lists and counts the others.
+
+    The loops are small and have no branch, so the processor takes several keys at a time.
+    """
+    heads, tails, homes, entries = block, block[BLOCK:], block[2 * BLOCK :], block[3 * BLOCK :]
+    for i in range(len(ids)):
+        homes[i] = _home(slots, heads[i], tails[i])
+    for home in homes[: min(len(ids), _AHEAD)]:
+        prefetch(slots, home)
+    for i in range(len(ids)):
+        prefetch(slots, homes[i + _AHEAD])
+        homes[i], entries[i] = slots[unsigned(homes[i])], slots[unsigned(homes[i] + 1)]
+    for i in range(len(ids)):
+        ids[i] = (entries[i] & LOW_HALF) - 1
+        missed[i] = (homes[i] != heads[i]) | (entries[i] >> 32 != tails[i]) | (entries[i] == 0)
+    count = 0
+    for at in range(0, len(ids), 64):
+        count = list_ones(first_bits(bytes_between(missed, at, 1, 1), len(ids) - at), at, pending, count)
+    return count
+
+
 @kernel
 def look_up_strings(
     text: Bytes, edges: Ids, slots: OutOffsets, keys: OutOffsets, strings: OutBytes, bounds: OutOffsets,
-    size: int, add: bool, block: OutOffsets, ids: OutIds,
+    size: int, add: bool, block: OutOffsets, missed: OutBytes, pending: OutIds, ids: OutIds,
 ) -> int:  # fmt: skip
     """Gives each span its id. An unknown one gets a new id if `add`, and otherwise `size`. Returns the new size."""
-    heads, tails, homes, pending = block[:BLOCK], block[BLOCK:], block[2 * BLOCK :], block[3 * BLOCK :]
+    heads, tails, homes = block, block[BLOCK:], block[2 * BLOCK :]
     for first in range(0, len(ids), BLOCK):
-        spans, found_ids, waiting = edges[2 * first :], ids[first : first + BLOCK], 0
+        spans, found_ids = edges[2 * first :], ids[first : first + BLOCK]
         for i in range(len(found_ids)):
+            heads[i], tails[i] = load_word(text, spans[2 * i] + 0), load_word(text, spans[2 * i] + 8)
+        for i in range(len(found_ids)):
+            heads[i], tails[i] = _short_key(heads[i], tails[i], spans[2 * i + 1] - spans[2 * i])
+        waiting = _try_first_slots(slots, block, missed, pending, found_ids)
+        for i in pending[:waiting]:  # the others need the next slots, or the stored bytes, which are three fetches away
             heads[i], tails[i] = head, tail = _key(text, spans[2 * i] + 0, spans[2 * i + 1] + 0)
             homes[i] = home = _home(slots, head, tail)
-            prefetch(slots, home)
-        for i in range(len(found_ids)):  # most terms are in their first slot, and this finds them with no branch
-            head, entry = slots[unsigned(homes[i])], slots[unsigned(homes[i] + 1)]
-            found_ids[i], pending[unsigned(waiting)] = (entry & LOW_HALF) - 1, i
-            waiting += (head != heads[i]) | (entry >> 32 != tails[i]) | (tails[i] == _LONG) | (entry == 0)
-        for i in pending[:waiting]:  # the others need the next slots, or the stored bytes, which are two fetches away
-            prefetch(slots, homes[i] + 4)
+            prefetch(slots, home + 4 * (tail != _LONG))
+        for i in pending[:waiting]:
+            found_ids[i] = max((slots[homes[i] + 1] & LOW_HALF) - 1, 0) * (tails[i] == _LONG)
             prefetch(bounds, found_ids[i] + 0)
         for i in pending[:waiting]:
-            prefetch(strings, bounds[max(found_ids[i], 0)])
+            prefetch(strings, bounds[found_ids[i]])
         for i in pending[:waiting]:
             start, end, head, tail, slot = spans[2 * i] + 0, spans[2 * i + 1] + 0, heads[i], tails[i], homes[i]
             while True:
@@ -110,18 +137,27 @@ def look_up_strings(
 
 @kernel
 def look_up_integers(
-    heads: Offsets, slots: OutOffsets, keys: OutOffsets, bounds: OutOffsets, size: int, add: bool, ids: OutIds
-) -> int:
+    integers: Offsets, slots: OutOffsets, keys: OutOffsets, bounds: OutOffsets,
+    size: int, add: bool, block: OutOffsets, missed: OutBytes, pending: OutIds, ids: OutIds,
+) -> int:  # fmt: skip
     """As `look_up_strings`, for terms that are integers, such as a pair of ids or a vector's slot."""
-    for i in range(len(heads)):
-        prefetch(slots, _home(slots, heads[min(i + _AHEAD, len(heads) - 1)], INTEGER))
-        slot = _probe(slots, _home(slots, heads[i], INTEGER), heads[i], INTEGER)
-        found = (slots[slot + 1] & LOW_HALF) - 1
-        ids[i] = size if found < 0 else found
-        if found < 0 and add:
-            bounds[size + 1] = bounds[size]
-            slots[slot], slots[slot + 1] = keys[2 * size], keys[2 * size + 1] = heads[i], INTEGER << 32 | size + 1
-            size += 1
+    heads, tails, homes = block, block[BLOCK:], block[2 * BLOCK :]
+    for first in range(0, len(ids), BLOCK):
+        terms, found_ids = integers[first:], ids[first : first + BLOCK]
+        for i in range(len(found_ids)):
+            heads[i], tails[i] = terms[i], INTEGER
+        waiting = _try_first_slots(slots, block, missed, pending, found_ids)
+        for i in pending[:waiting]:
+            homes[i] = _home(slots, heads[i], INTEGER)
+            prefetch(slots, homes[i] + 4)
+        for i in pending[:waiting]:
+            slot = _probe(slots, homes[i], heads[i], INTEGER)
+            found = (slots[slot + 1] & LOW_HALF) - 1
+            found_ids[i] = size if found < 0 else found
+            if found < 0 and add:
+                bounds[size + 1] = bounds[size]
+                slots[slot], slots[slot + 1] = keys[2 * size], keys[2 * size + 1] = heads[i], INTEGER << 32 | size + 1
+                size += 1
     return size
 
 

@@ -1,6 +1,7 @@
 """The processor instructions that Numba has no Python for. LLVM maps each to what the machine has."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -83,14 +84,27 @@ def prefetch(typing: Any, array: Any, at: Any) -> Typed:
 
 
 @intrinsic
-def add_lanes(typing: Any, total: Any, to: Any, values: Any, at: Any, factor: Any) -> Typed:
-    """total[to : to + LANES] += factor * values[at : at + LANES]"""
+def add_lanes(typing: Any, total: Any, k: Any, values: Any, starts: Any, factors: Any) -> Typed:
+    """total[k : k + LANES] += Σ factor * values[start + k : start + k + LANES], for tuples of starts and factors."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        vector, products = ir.VectorType(ir.DoubleType(), LANES), []
+        for start, factor in zip(*(cgutils.unpack_tuple(builder, items) for items in args[3:]), strict=True):
+            source = _pointer(context, builder, values, (args[2], builder.add(start, args[1])), vector, LANES)
+            products.append(builder.fmul(builder.load(source, align=8), _repeat(builder, factor, LANES)))
+        target = _pointer(context, builder, total, args[:2], vector, LANES)
+        builder.store(reduce(builder.fadd, [*products, builder.load(target, align=8)]), target, align=8)
+
+    tuples = (types.UniTuple(item, len(starts)) for item in (types.int64, types.float64))
+    return types.void(total, types.int64, values, *tuples), emit
+
+
+@intrinsic
+def clear_lanes(typing: Any, total: Any, k: Any) -> Typed:
+    """total[k : k + LANES] = 0, in one store that the next addition can read at once."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         vector = ir.VectorType(ir.DoubleType(), LANES)
-        target = _pointer(context, builder, total, args[:2], vector, LANES)
-        source = builder.load(_pointer(context, builder, values, args[2:4], vector, LANES), align=8)
-        scaled = builder.fmul(source, _repeat(builder, args[4], LANES))
-        builder.store(builder.fadd(builder.load(target, align=8), scaled), target, align=8)
+        builder.store(vector(None), _pointer(context, builder, total, args, vector, LANES), align=8)
 
-    return types.void(total, types.int64, values, types.int64, types.float64), emit
+    return types.void(total, types.int64), emit

@@ -2,11 +2,22 @@
 
 import math
 
-from spark_nb.core.kernels import LANES
-from spark_nb.core.kernels.compiler import Doubles, Ids, Offsets, OutDoubles, OutIds, OutOffsets, kernel, unsigned
-from spark_nb.core.kernels.intrinsics import add_lanes, prefetch
+from spark_nb.core.kernels.compiler import (
+    Doubles,
+    Ids,
+    Numbers,
+    Offsets,
+    OutDoubles,
+    OutIds,
+    OutNumbers,
+    OutOffsets,
+    kernel,
+    unsigned,
+)
+from spark_nb.core.kernels.intrinsics import prefetch
 
-_AHEAD = 32  # how many entries before its use a term's memory is prefetched
+_AHEAD = 64  # how many entries before its use a term's memory is prefetched
+_IDS_IN_CACHE_LINE = 16
 
 
 @kernel
@@ -105,42 +116,47 @@ def find_contenders(indptr: Offsets, values: Doubles, largest: OutDoubles, posit
 
 @kernel
 def count_class(
-    rows: Offsets, indptr: Offsets, ids: Ids, amounts: Doubles, weights: Doubles,
-    sums: OutDoubles, terms: OutIds, known: int, cells: OutDoubles, out_cells: OutDoubles,
+    rows: Offsets, indptr: Offsets, ids: Ids, amounts: Numbers, weights: Numbers,
+    sums: OutNumbers, terms: OutIds, known: int, cells: OutNumbers, out_cells: OutNumbers,
 ) -> int:  # fmt: skip
     """Adds these rows to one class's counts, and returns how many terms it now has.
 
     The class comes as its first `known` terms, with a total and a document count for each in `cells`. `sums` is a
     dense accumulator, zero before and after, with three numbers for each id: those two, and 1 + the last row seen.
     """
+    last = len(rows) - 1
     for i in range(known):
         prefetch(sums, 3 * terms[min(i + _AHEAD, known - 1)] + 1)
         at = 3 * terms[i]
-        sums[at], sums[at + 1], sums[at + 2] = cells[2 * i], cells[2 * i + 1], -1.0
+        sums[at], sums[at + 1], sums[at + 2] = cells[2 * i], cells[2 * i + 1], -1
     for i in range(len(rows)):
-        row, weight = rows[i], weights[rows[i]]
-        prefetch(ids, indptr[rows[min(i + 2, len(rows) - 1)]])
-        start, end, stamp = indptr[row], indptr[row + 1], row + 1.0
-        for term in ids[indptr[rows[min(i + 1, len(rows) - 1)]] : indptr[rows[min(i + 1, len(rows) - 1)] + 1]]:
+        far, near, following = rows[min(i + 8, last)], rows[min(i + 4, last)], rows[min(i + 1, last)]
+        prefetch(indptr, far)  # the class's rows lie scattered, and each step here needs the one before it
+        prefetch(weights, far)
+        for entry in range(indptr[near], indptr[near + 1] + _IDS_IN_CACHE_LINE - 1, _IDS_IN_CACHE_LINE):
+            prefetch(ids, entry)
+        for term in ids[indptr[following] : indptr[following + 1]]:
             prefetch(sums, 3 * term + 1)
-        for entry in range(start, end):
+        weight, stamp = weights[rows[i]], rows[i] + 1
+        for entry in range(indptr[rows[i]], indptr[stamp]):
             term = ids[unsigned(entry)]
             total, documents, last_row = unsigned(3 * term), unsigned(3 * term + 1), unsigned(3 * term + 2)
+            seen_in, sums[last_row] = sums[last_row], stamp
             sums[total] += weight * amounts[unsigned(entry)] if len(amounts) else weight
-            sums[documents] += weight * (sums[last_row] != stamp)
+            sums[documents] += weight * (seen_in != stamp)
             terms[unsigned(known)] = term
-            known += sums[last_row] == 0
-            sums[last_row] = stamp
+            known += seen_in == 0
     for i in range(known):
+        prefetch(sums, 3 * terms[min(i + _AHEAD, known - 1)] + 1)
         at = 3 * terms[i]
         out_cells[2 * i], out_cells[2 * i + 1] = sums[at], sums[at + 1]
-        sums[at] = sums[at + 1] = sums[at + 2] = 0.0
+        sums[at] = sums[at + 1] = sums[at + 2] = 0
     return known
 
 
 @kernel
 def place_class(
-    code: int, terms: Ids, cells: Doubles, ends: OutOffsets, out_classes: OutIds, out_cells: OutDoubles
+    code: int, terms: Ids, cells: Numbers, ends: OutOffsets, out_classes: OutIds, out_cells: OutDoubles
 ) -> None:
     """Appends one class's counts to their terms' rows of a CSR matrix. `ends` has where each row ends so far."""
     for i in range(len(terms)):
@@ -150,43 +166,3 @@ def place_class(
         at = ends[unsigned(terms[i])]
         out_classes[at], out_cells[2 * at], out_cells[2 * at + 1] = code, cells[2 * i], cells[2 * i + 1]
         ends[unsigned(terms[i])] = at + 1
-
-
-@kernel
-def sum_log_table(
-    indptr: Offsets, ids: Ids, amounts: Doubles, base: Doubles, dense: Doubles, common: int, stride: int,
-    offsets: Offsets, classes: Ids, extras: Doubles, total: OutDoubles, scores: OutDoubles,
-) -> None:  # fmt: skip
-    """scores[row, class] = Σ amount · weight[term, class]
-
-    The first `common` terms have their weights in the rows of `dense`, `stride` apart. For the others a weight is
-    the class's `base`, plus an extra where the CSR matrix (extras, classes, offsets) has one.
-    `total` is two sums that take turns, so that an addition need not wait for the one before it.
-    """
-    width, last, half = len(base), len(ids) - 1, len(total) // 2
-    for row in range(len(indptr) - 1):
-        first, rare_amount = indptr[row], 0.0
-        for entry in range(first, indptr[row + 1]):
-            ahead, soon = ids[unsigned(min(entry + 2 * _AHEAD, last))], ids[unsigned(min(entry + _AHEAD, last))]
-            if ahead < common:
-                for k in (0, LANES, 2 * LANES):
-                    prefetch(dense, ahead * stride + min(k, stride - 1))
-            else:
-                prefetch(offsets, ahead - common)
-            if soon >= common:
-                prefetch(classes, offsets[soon - common])
-                prefetch(extras, offsets[soon - common])
-            term, amount = ids[unsigned(entry)], amounts[unsigned(entry)]
-            if term < common:
-                k = 0
-                while k < width:
-                    add_lanes(total, ((entry - first) & 1) * half + k, dense, term * stride + k, amount)
-                    k += LANES
-            else:
-                rare_amount += amount
-                for cell in range(offsets[term - common], offsets[term - common + 1]):
-                    total[unsigned(classes[unsigned(cell)])] += amount * extras[unsigned(cell)]
-        for k in range(width):
-            scores[row * width + k] = total[k] + total[half + k] + rare_amount * base[k]
-        for k in range(len(total)):
-            total[k] = 0.0

@@ -17,6 +17,23 @@ def lower_ascii(text: Bytes, lowered: OutBytes) -> int:
     return seen
 
 
+@helper
+def first_bits(mask: int, count: int) -> int:
+    return mask if count >= 64 else mask & (1 << count) - 1
+
+
+@helper
+def list_ones(mask: int, at: int, positions: OutIds, count: int) -> int:
+    """Appends `at` plus the position of each set bit to `count` positions, and returns their new number."""
+    written, count = count, count + count_ones(mask)
+    while written < count:  # in eights, so that the processor can predict the loop; the surplus is overwritten
+        for _ in range(8):
+            positions[unsigned(written)] = at + trailing_zeros(mask)
+            mask &= mask - 1
+            written += 1
+    return count
+
+
 @kernel
 def split_tokens(text: Bytes, rows: Offsets, edges: OutIds, indptr: OutOffsets) -> None:
     """Lists the start and the end of each run of word bytes in lower-case text. Any non-ASCII byte is one."""
@@ -26,16 +43,9 @@ def split_tokens(text: Bytes, rows: Offsets, edges: OutIds, indptr: OutOffsets) 
         for at in range(rows[row], end + 1, 64):
             letters = bytes_between(text, at, 97, 122) | bytes_between(text, at, 128, 255)
             word = letters | bytes_between(text, at, 48, 57) | bytes_between(text, at, 95, 95)
-            if end - at < 64:
-                word &= (1 << (end - at)) - 1
-            changes = word ^ (word << 1 | in_token)  # a bit wherever a token starts or ends
+            word = first_bits(word, end - at)
+            count = list_ones(word ^ (word << 1 | in_token), at, edges, count)  # wherever a token starts or ends
             in_token = word >> 63 & 1
-            written, count = count, count + count_ones(changes)
-            while written < count:  # in eights, so that the processor can predict the loop; the surplus is overwritten
-                for _ in range(8):
-                    edges[unsigned(written)] = at + trailing_zeros(changes)
-                    changes &= changes - 1
-                    written += 1
         indptr[row + 1] = count // 2
 
 

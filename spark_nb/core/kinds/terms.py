@@ -117,13 +117,14 @@ class TermEncoder(Encoder):
         (name,) = self.group.columns
         for terms in self.reader.read(columns[0], tally):
             tally.add("terms_read", name, len(terms.ids))
-            tally.add(self._kind.unseen_event, name, np.count_nonzero(terms.ids >= self.size))
-            yield self.weigh(terms)
+            tally.add(self._kind.unseen_event, name, unseen := np.count_nonzero(terms.ids >= self.size))
+            yield self.weigh(terms, all_known=not unseen)
 
-    def weigh(self, terms: TermIds) -> EncodedTerms:
+    def weigh(self, terms: TermIds, all_known: bool = False) -> EncodedTerms:
         """The known terms, each with the amount that `termWeight` gives it."""
         weight = self.context.term_weight
-        terms = drop_unknown(lognorm(terms) if weight == "lognorm" else terms, self.size)
+        terms = lognorm(terms) if weight == "lognorm" else terms
+        terms = terms if all_known else drop_unknown(terms, self.size)
         if self._idf is not None:
             terms = tfidf(terms, self._idf)
         elif weight == "binary" or self.group.family == "bernoulli":

@@ -10,7 +10,7 @@ import pyarrow as pa
 from spark_nb.core.aggregation.sufficient_stats import CLASSES, SufficientStats
 from spark_nb.core.arrays import Floats, contiguous
 from spark_nb.core.columns.labels import check_class_count
-from spark_nb.core.families.base import Context
+from spark_nb.core.families.base import Context, empty_scores
 from spark_nb.core.families.gaussian import overall_variance
 from spark_nb.core.kinds.base import Encoder
 from spark_nb.core.model.calibration import Calibration
@@ -84,9 +84,8 @@ class Classifier:
     ) -> tuple[Floats, Floats]:
         """Rows × classes: log prior + log-likelihood. If `measured`, also how much evidence each row has."""
         complement = self.spec.model_type == "complement"
-        # With few classes, NumPy reduces each row far faster when a class's scores are contiguous.
-        scores = np.zeros((rows, len(self.log_prior)), order="F" if len(self.log_prior) < 64 else "C")
-        lengths = np.zeros(rows)
+        scores, lengths = empty_scores(rows, len(self.log_prior)), np.zeros(rows)
+        scores[:] = 0 if complement else self.joint_prior
         for part, chunks in zip(self.groups, cells, strict=True):
             start = 0
             for chunk in chunks:
@@ -95,9 +94,7 @@ class Classifier:
                 scores[here] += likelihood
                 if measured or complement:
                     lengths[here] += part.encoder.known_feature_count(chunk)
-        if not complement:
-            scores += self.joint_prior
-        elif not lengths.all():  # there the prior serves only the rows with nothing else
+        if complement and not lengths.all():  # there the prior serves only the rows with nothing else
             scores[lengths == 0] = self.log_prior
         return scores, lengths
 

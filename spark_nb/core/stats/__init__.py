@@ -11,7 +11,7 @@ from spark_nb.core.stats.moments import Moments
 from spark_nb.core.stats.shards import Order, concatenate_shards
 from spark_nb.core.stats.tally import Tally
 
-__all__ = ["Counts", "Moments", "Statistic", "Tally", "merge", "pack", "unpack", "unpack_shards"]
+__all__ = ["Counts", "Moments", "Statistic", "Tally", "merge", "pack", "pack_for_transit", "unpack", "unpack_shards"]
 
 
 def merge(parts: Sequence[Any]) -> Any:
@@ -20,23 +20,33 @@ def merge(parts: Sequence[Any]) -> Any:
 
 
 def pack(statistic: Statistic) -> bytes:
-    """A block: the statistic as a compressed Arrow IPC stream, the same in a shuffle and on disk."""
-    table = statistic.to_arrow()
-    table = table.replace_schema_metadata({**(table.schema.metadata or {}), "kind": statistic.KIND})
+    """A block, as it is stored: the statistic as a compressed Arrow IPC stream."""
+    return _stream(statistic.to_arrow(), statistic.KIND, "zstd")
+
+
+def pack_for_transit(statistic: Statistic) -> bytes:
+    """A block that is quicker to write and to read, for the way between processes of one job."""
+    return _stream(statistic.to_transit(), statistic.KIND, "lz4")
+
+
+def _stream(table: pa.Table, kind: str, compression: str) -> bytes:
+    table = table.replace_schema_metadata({**(table.schema.metadata or {}), "kind": kind})
     sink = pa.BufferOutputStream()
-    options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+    options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
     with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
         writer.write_table(table)
     return sink.getvalue().to_pybytes()
 
 
 def unpack(block: bytes) -> Any:
-    table = pa.ipc.open_stream(block).read_all()
+    table = _table(block)
     return Statistic.BY_KIND[table.schema.metadata[b"kind"].decode()].from_arrow(table)
+
+
+def _table(block: bytes) -> pa.Table:
+    return pa.ipc.open_stream(block, options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
 
 
 def unpack_shards(blocks: Sequence[bytes], order: Order) -> Any:
     """One statistic from blocks that are merged already, so that no term is in two of them."""
-    if len(blocks) == 1:
-        return unpack(blocks[0])
-    return concatenate_shards([pa.ipc.open_stream(block).read_all() for block in blocks], order)
+    return unpack(blocks[0]) if len(blocks) == 1 else concatenate_shards(list(map(_table, blocks)), order)

@@ -42,6 +42,10 @@ class Statistic(ABC):
     @abstractmethod
     def to_arrow(self) -> pa.Table: ...
 
+    def to_transit(self) -> pa.Table:
+        """A layout that `from_arrow` reads too, and that is never stored. It may trade clarity for speed."""
+        return self.to_arrow()
+
     @classmethod
     @abstractmethod
     def from_arrow(cls, table: pa.Table) -> Self: ...

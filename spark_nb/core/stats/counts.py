@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from spark_nb.core import kernels
-from spark_nb.core.arrays import Floats, Ints, bytes_of, contiguous, padded
+from spark_nb.core.arrays import Floats, Ints, binary_array, bytes_of, contiguous, offsets_of, padded
+from spark_nb.core.stats import compact
 from spark_nb.core.stats.base import Statistic, common_width, decay
 from spark_nb.core.text.canonical import TOKENS, TYPED, canonicalize, loosen
 from spark_nb.core.text.vocabulary import Vocabulary
@@ -159,30 +160,48 @@ class Counts(Statistic):
     def to_arrow(self) -> pa.Table:
         offsets = pa.array(self.matrix.indptr, pa.int32())
         lists = {
-            "class": self.matrix.indices.astype(np.uint8 if len(self.classes) <= 256 else np.uint16),
+            "class": self._narrow_indices(),
             "total": _narrowed(self.matrix.data.real),
             "documents": _narrowed(self.matrix.data.imag),
         }
         columns = {name: pa.ListArray.from_arrays(offsets, values) for name, values in lists.items()}
-        facts = {"classes": self.classes, "rows": self.class_weights.tolist(), "width": self.width}
-        facts |= {"form": self.form, "dropped": self.dropped}
-        return pa.table({"term": self.terms, **columns}, metadata={"facts": json.dumps(facts)})
+        return pa.table({"term": self.terms, **columns}, metadata=self._facts())
 
-    @classmethod
-    def without_terms(cls, table: pa.Table) -> "Counts":
-        """All else that `to_arrow` wrote."""
-        facts = json.loads(table.schema.metadata[b"facts"])
-        return replace(cls.of_rows(facts.pop("classes"), np.array(facts.pop("rows"), float)), **facts)
+    def to_transit(self) -> pa.Table:
+        text, offsets = bytes_of(self.terms)
+        columns = {"text": compact.in_one_row(text), **compact.encode("length", np.diff(offsets))}
+        columns |= compact.encode("size", np.diff(self.matrix.indptr))
+        columns |= compact.encode("counts", np.ascontiguousarray(self.matrix.data).view(np.float64))
+        return pa.table({**columns, "class": compact.in_one_row(self._narrow_indices())}, metadata=self._facts())
+
+    def _narrow_indices(self) -> Ints:
+        return self.matrix.indices.astype(np.uint8 if len(self.classes) <= 256 else np.uint16)
+
+    def _facts(self) -> dict[str, str]:
+        facts = {"classes": self.classes, "rows": self.class_weights.tolist(), "width": self.width}
+        return {"facts": json.dumps(facts | {"form": self.form, "dropped": self.dropped})}
 
     @classmethod
     def from_arrow(cls, table: pa.Table) -> "Counts":
-        bare = cls.without_terms(table)
-        terms, indices, totals, documents = map(contiguous, table.columns)
-        data = np.empty(len(indices.values), np.complex128)
-        data.real, data.imag = totals.values.to_numpy(), documents.values.to_numpy()
-        offsets = indices.offsets.to_numpy().copy() if len(terms) else np.zeros(1, np.int32)
-        parts = (data, indices.values.to_numpy().astype(np.int32), offsets)
-        return replace(bare, terms=terms, matrix=csr_matrix(parts, shape=(len(terms), len(bare.classes))))
+        facts = json.loads(table.schema.metadata[b"facts"])
+        classes, rows = tuple(facts.pop("classes")), np.array(facts.pop("rows"), float)
+        terms, *cells = _stored_parts(table) if "term" in table.column_names else _transit_parts(table)
+        return cls(terms, classes, csr_matrix(tuple(cells), shape=(len(terms), len(classes))), rows, **facts)
+
+
+def _stored_parts(table: pa.Table) -> tuple[pa.Array, NDArray[Any], Ints, Ints]:
+    terms, indices, totals, documents = map(contiguous, table.columns)
+    data = np.empty(len(indices.values), np.complex128)
+    data.real, data.imag = totals.values.to_numpy(), documents.values.to_numpy()
+    offsets = indices.offsets.to_numpy().copy() if len(terms) else np.zeros(1, np.int32)
+    return terms, data, indices.values.to_numpy().astype(np.int32), offsets
+
+
+def _transit_parts(table: pa.Table) -> tuple[pa.Array, NDArray[Any], Ints, Ints]:
+    bounds, offsets = (offsets_of(compact.decode(name, table, np.int64)) for name in ("length", "size"))
+    terms = binary_array(compact.from_one_row(table["text"]), bounds).view(pa.large_string())
+    data = compact.decode("counts", table, np.float64).view(np.complex128)
+    return terms, data, compact.from_one_row(table["class"]).astype(np.int32), offsets
 
 
 def by_class(x: csr_matrix) -> Floats:

@@ -20,37 +20,39 @@ _ENTRIES_PER_CELL = 4  # each flush reads all the counts so far, so the buffer g
 
 
 class TermCounter:
+    """While they are whole and small, the counts are int32, which is quicker. Otherwise they are doubles."""
+
     def __init__(self, flush_at: int) -> None:
         """`flush_at` is the least number of entries that the buffer collects."""
         self._flush_at, self._entries, self._cells, self._vocabulary_size = flush_at, 0, 0, 0
-        self._ids, self._amounts, self._sums = np.empty(0, np.int32), np.empty(0), np.zeros(0)
+        # Memory costs nothing until it is touched. This has room to spare, and at last holds the result's cells.
+        self._buffer = np.empty(flush_at, np.complex128)
+        self._amounts: NDArray[Any] = np.empty(0, np.int32)
+        self._sums: NDArray[Any] = np.zeros(0, np.int32)
         self._rows: list[tuple[Ints, Ints, Floats]] = []  # where each buffered row ends, its class, and its weight
-        self._row_count = 0
-        self._by_class: dict[int, tuple[NDArray[np.int32], Floats]] = {}  # term ids, and two counts for each
+        self._row_count, self._total = 0, 0.0
+        self._by_class: dict[int, tuple[Ints, NDArray[Any]]] = {}  # term ids, and two counts for each
 
     @property
     def nbytes(self) -> int:
         return 20 * self._cells + self._sums.nbytes
 
-    @property
-    def _capacity(self) -> int:
-        return max(self._flush_at, _ENTRIES_PER_CELL * self._cells)
-
     def add(
         self, indptr: Ints, ids: Ints, amounts: Floats | None, codes: Ints, weights: Floats, vocabulary_size: int
     ) -> None:
         """Rows of term ids, with the class and weight of each. Without `amounts`, every entry counts 1."""
+        if self._sums.dtype == np.int32 and not self._stays_whole(ids, amounts, weights):
+            self._flush()
+            self._amounts, self._sums = np.empty(0), np.zeros(0)
         start, self._entries = self._entries, self._entries + len(ids)
-        if not start and len(self._ids) < self._capacity:  # room to spare, as memory costs nothing until it is touched
-            self._ids = np.empty(2 * self._capacity, np.int32)
-        self._ids = at_least(self._ids, self._entries)
-        self._ids[start : self._entries] = ids
+        self._buffer = at_least(self._buffer, 1 + self._entries // 4)
+        self._buffer.view(np.int32)[start : self._entries] = ids
         if amounts is not None:
-            self._amounts = at_least(self._amounts, self._entries)
+            self._amounts = at_least(self._amounts, 4 * len(self._buffer))
             self._amounts[start : self._entries] = amounts
         self._rows.append((indptr[1:] + start, codes.astype(np.uint16), weights))
         self._row_count, self._vocabulary_size = self._row_count + len(codes), vocabulary_size
-        if self._entries + 8 * self._row_count >= self._capacity:
+        if self._entries + 8 * self._row_count >= max(self._flush_at, _ENTRIES_PER_CELL * self._cells):
             self._flush()
 
     def result(
@@ -58,32 +60,35 @@ class TermCounter:
     ) -> Counts:
         """`decode` gives the term of each id. The counter is used up."""
         self._flush()
-        del self._ids, self._amounts, self._sums
+        del self._amounts, self._sums
         sizes = np.zeros(self._vocabulary_size, np.int32)
         for terms, _ in self._by_class.values():
             sizes[terms] += 1
         seen, ends = np.flatnonzero(sizes), offsets_of(sizes)
-        codes, cells = np.empty(self._cells, np.int32), np.empty(self._cells, np.complex128)
+        codes, cells = np.empty(self._cells, np.int32), vars(self).pop("_buffer")
+        cells.resize(self._cells, refcheck=False)
         for code in sorted(self._by_class):
             kernels.sparse.place_class(code, *self._by_class.pop(code), ends, codes, cells.view(np.float64))
         matrix = csr_matrix((cells, codes, offsets_of(sizes[seen])), shape=(len(seen), len(classes)))
         return Counts(decode(seen), tuple(classes), matrix, class_weights, **facts)
 
+    def _stays_whole(self, ids: Ints, amounts: Floats | None, weights: Floats) -> bool:
+        self._total += len(ids) + (0 if amounts is None else amounts.sum())  # no count can be more
+        whole = (weights == 1).all() and (amounts is None or (amounts == np.rint(amounts)).all())
+        return bool(whole and self._total < 2**31)
+
     def _flush(self) -> None:
         if self._entries:
             ends, codes, weights = map(np.concatenate, zip(*self._rows, strict=True))
-            size, order, bounds = (
-                self._vocabulary_size,
-                np.argsort(codes, kind="stable"),
-                offsets_of(np.bincount(codes)),
-            )
+            size, dtype = self._vocabulary_size, self._sums.dtype
             if len(self._sums) < 3 * size:
-                self._sums = np.zeros(4 * size)
-            rows = np.append(0, ends), self._ids[: self._entries], self._amounts[: self._entries], weights
-            terms, cells = np.empty(size + 1, np.int32), np.empty(2 * size)
+                self._sums = np.zeros(4 * size, dtype)
+            rows = np.append(0, ends), self._buffer.view(np.int32), self._amounts, np.asarray(weights, dtype)
+            order, bounds = np.argsort(codes, kind="stable"), offsets_of(np.bincount(codes))
+            terms, cells = np.empty(size + 1, np.int32), np.empty(2 * size, dtype)
             for code in np.flatnonzero(np.diff(bounds)).tolist():
                 old_terms, old_cells = self._by_class.get(code, (np.empty(0, np.int32), np.empty(0)))
-                terms[: len(old_terms)] = old_terms
+                terms[: len(old_terms)], old_cells = old_terms, np.asarray(old_cells, dtype)
                 own = order[bounds[code] : bounds[code + 1]]
                 count = kernels.sparse.count_class(own, *rows, self._sums, terms, len(old_terms), old_cells, cells)
                 self._by_class[code] = _stored(terms[:count], old_terms), _stored(cells[: 2 * count], old_cells)

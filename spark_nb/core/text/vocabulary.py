@@ -55,22 +55,19 @@ class Vocabulary:
 
     def ids(self, spans: Spans, add: bool) -> NDArray[np.int32]:
         data, edges, overlap = spans
-        block = np.empty(4 * kernels.hash_table.BLOCK, np.int64)
 
-        def look_up(start: int, stop: int, ids: NDArray[np.int32]) -> int:
-            return kernels.hash_table.look_up_strings(
-                data, edges[2 * start : 2 * stop], self._slots, self._keys, self._strings, self._bounds,
-                self.size, add, block, ids,
-            )  # fmt: skip
+        def look_up(start: int, stop: int, *rest: Any) -> int:
+            table = self._slots, self._keys, self._strings, self._bounds, self.size
+            return kernels.hash_table.look_up_strings(data, edges[2 * start : 2 * stop], *table, add, *rest)
 
         if add:
             self._strings = at_least(self._strings, self._bounds[self.size] + overlap * len(data))
         return self._in_steps(look_up, len(edges) // 2, add)
 
     def integer_ids(self, integers: Ints, add: bool) -> NDArray[np.int32]:
-        def look_up(start: int, stop: int, ids: NDArray[np.int32]) -> int:
+        def look_up(start: int, stop: int, *rest: Any) -> int:
             table = self._slots, self._keys, self._bounds, self.size
-            return kernels.hash_table.look_up_integers(integers[start:stop], *table, add, ids)
+            return kernels.hash_table.look_up_integers(integers[start:stop], *table, add, *rest)
 
         return self._in_steps(look_up, len(integers), add)
 
@@ -116,17 +113,18 @@ class Vocabulary:
         self._keys.reshape(-1, 2)[ids] = keys = np.column_stack([heads, pair_of(tails, ids + 1)])
         kernels.hash_table.rehash(keys.ravel(), self._slots)
 
-    def _in_steps(self, look_up: Callable[[int, int, Any], int], count: int, add: bool) -> NDArray[np.int32]:
+    def _in_steps(self, look_up: Callable[..., int], count: int, add: bool) -> NDArray[np.int32]:
         """No step can bring more new terms than there is room for."""
-        ids, start = np.empty(count, np.int32), 0
+        ids, start, block = np.empty(count, np.int32), 0, kernels.hash_table.BLOCK
+        scratch = np.empty(4 * block, np.int64), np.empty(block, np.uint8), np.empty(2 * block, np.int32)
         if not add:
-            look_up(0, count, ids)
+            look_up(0, count, *scratch, ids)
             return ids
         while start < count:
             if self._room - self.size < min(count - start, max(self._room // 8, _LEAST_ROOM)):
                 self._make_room(self._room * (4 if self._room < _SPARSE_UP_TO else 2))
             stop = min(count, start + self._room - self.size)
-            self.size, start = look_up(start, stop, ids[start:stop]), stop
+            self.size, start = look_up(start, stop, *scratch, ids[start:stop]), stop
         return ids
 
     def _make_room(self, terms: int) -> None:

@@ -15,7 +15,7 @@ from spark_nb.errors import InputError
 from spark_nb.spark import compat
 from spark_nb.spark.errors import input_errors
 from spark_nb.spark.hadoop_fs import executors_reach, literal
-from spark_nb.spark.training.reduce import DistributedStats
+from spark_nb.spark.training.reduce import DistributedStats, SizedBlock
 from spark_nb.spark.training.sharding import Sharding
 from spark_nb.store import format
 from spark_nb.store.format import STATISTICS, Block, StoredFiles
@@ -76,7 +76,7 @@ def stored_blocks(
 
 
 def _write(spark: SparkSession, blocks: DistributedStats, store: Store, model_id: str) -> dict[str, str]:
-    rows = blocks.rdd.map(lambda sized: sized.block)
+    rows = blocks.rdd.map(SizedBlock.as_stored)
     if not executors_reach(spark, store.files):
         return store.write_blocks(model_id, STATISTICS, rows.toLocalIterator())
     folder = store.files.for_spark(f"{store.folder_of(model_id)}/{STATISTICS}")

@@ -36,8 +36,13 @@ class SizedBlock(NamedTuple):
     def statistic(self) -> Any:
         return stats.unpack(self.block.block)
 
+    def as_stored(self) -> Block:
+        return self.block._replace(block=stats.pack(self.statistic))
+
     def holding(self, statistic: Any, remainder: Remainder | None = None) -> "SizedBlock":
-        return SizedBlock(self.block._replace(block=stats.pack(statistic)), statistic.table_bytes, remainder)
+        return SizedBlock(
+            self.block._replace(block=stats.pack_for_transit(statistic)), statistic.table_bytes, remainder
+        )
 
 
 def combine(pile: list[bytes], more: list[bytes]) -> list[bytes]:
@@ -49,7 +54,7 @@ def combine(pile: list[bytes], more: list[bytes]) -> list[bytes]:
     pile = pile + more
     waiting = sum(map(len, pile[1:]))
     if waiting > max(len(pile[0]), _PILE_BYTES) or (len(pile) > 256 and waiting > len(pile[0])):
-        return [stats.pack(_merged(pile))]
+        return [stats.pack_for_transit(_merged(pile))]
     return pile
 
 
@@ -71,7 +76,7 @@ class DistributedStats(ExitStack):
         def finish(item: tuple[tuple[str, int], list[bytes]]) -> SizedBlock:
             (key, shard), pile = item
             merged = _merged(pile)
-            data = pile[0] if len(pile) == 1 else stats.pack(merged)
+            data = pile[0] if len(pile) == 1 else stats.pack_for_transit(merged)
             return SizedBlock(Block(key, shard, sharding.count(key), data), merged.table_bytes)
 
         keyed = parts.mapPartitions(with_worker_tuning).map(lambda block: ((block.key, block.shard), [block.block]))

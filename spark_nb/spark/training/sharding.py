@@ -36,10 +36,10 @@ class Sharding(NamedTuple):
     def for_rows(cls, frame: DataFrame, spec: Spec, at_least: int = 1) -> "Sharding":
         size = Scan.of(frame).source_bytes
         size = _ASSUMED_BYTES if size is None else size
-        tasks = min(max(task_count(frame, size, _TASK_BYTES), at_least), _MOST_SHARDS)
+        tasks, wanted = task_count(frame, size, _TASK_BYTES), min(size // _INPUT_BYTES, _MOST_SHARDS)
         if compat.is_connect(frame.sparkSession):  # a client cannot see how many cores there are
-            tasks = max(tasks, min(size // _INPUT_BYTES, _CONNECT_TASKS))
-        wanted = min(size // _INPUT_BYTES, _MOST_SHARDS)
+            tasks = max(tasks, _CONNECT_TASKS)
+        tasks = min(max(min(tasks, wanted), at_least), _MOST_SHARDS)
         return cls.of(spec, tasks * max(1, wanted // tasks), tasks)
 
     def count(self, key: str) -> int:
@@ -48,7 +48,7 @@ class Sharding(NamedTuple):
     def blocks(self, key: str, statistic: Any) -> Iterator[Block]:
         kind, count = self._sharded_kind(key), self.count(key)
         for shard, part in kind.shards(statistic, count) if kind else [(0, statistic)]:
-            yield Block(key, shard, count, stats.pack(part))
+            yield Block(key, shard, count, stats.pack_for_transit(part))
 
     def _sharded_kind(self, key: str) -> ColumnKind | None:
         return next((group.kind for group in self.groups if group.key == key and group.kind.is_sharded(group)), None)

@@ -6,11 +6,14 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.sparse import csr_matrix
 
 from spark_nb.core import stats
+from spark_nb.core.families.base import SparseRows
+from spark_nb.core.families.log_table import SparseLogTable
 from spark_nb.core.stats import Counts
 from spark_nb.core.stats.counts import stable_hash
 from spark_nb.core.stats.shards import frequent_first
@@ -18,25 +21,45 @@ from spark_nb.core.stats.term_counter import TermCounter
 from spark_nb.local import LocalModel
 from tests.helpers import SETUPS, assert_same_statistic, cells_of, learn, random_table
 
+_ENTRY = st.tuples(st.integers(0, 40), st.sampled_from([1, 1, 1, 1, 2, 300, 2**30, 0.5]))
+_ROW = st.tuples(st.sampled_from([0, 1, 299]), st.sampled_from([1] * 9 + [0.25]), st.lists(_ENTRY, max_size=9))
+
 
 @given(
     flush_at=st.sampled_from([1, 50, 10**6]),
-    chunks=st.lists(
-        st.lists(st.tuples(st.sampled_from([0, 1, 299]), st.lists(st.integers(0, 40), max_size=9)), min_size=1),
-        min_size=1,
-    ),
+    chunks=st.lists(st.lists(_ROW, min_size=1), min_size=1),
+    with_amounts=st.booleans(),
 )
-def test_it_counts_occurrences_and_rows(flush_at, chunks):
+@example(flush_at=1, chunks=[[(0, 1, [(7, 2**30)])]] * 3, with_amounts=True)
+@example(flush_at=50, chunks=[[(0, 1, [(7, 2)]), (1, 1, [(7, 3)])], [(0, 0.25, [(7, 1)])]], with_amounts=True)
+def test_it_counts_occurrences_and_rows(flush_at, chunks, with_amounts):
     counter, totals, documents = TermCounter(flush_at), Counter(), Counter()
     for rows in chunks:
-        indptr = np.cumsum([0, *(len(ids) for _, ids in rows)])
-        ids = np.array([one for _, ids in rows for one in ids], np.int32)
-        counter.add(indptr, ids, None, np.array([code for code, _ in rows]), np.ones(len(rows)), 41)
-        for code, terms in rows:
-            totals.update((str(term), str(code)) for term in terms)
-            documents.update((str(term), str(code)) for term in set(terms))
+        codes, weights, entries = zip(*rows, strict=True)
+        ids, amounts = np.array([entry for row in entries for entry in row], float).reshape(-1, 2).T
+        indptr, amounts = np.cumsum([0, *map(len, entries)]), amounts if with_amounts else None
+        counter.add(indptr, ids.astype(np.int32), amounts, np.array(codes), np.array(weights, float), 41)
+        for code, weight, row in rows:
+            for term, amount in row:
+                totals[str(term), str(code)] += weight * (amount if with_amounts else 1)
+            documents.update({(str(term), str(code)): weight for term, _ in row})
     counts = counter.result(list(map(str, range(300))), np.zeros(300), lambda ids: pa.array(ids).cast("large_string"))
     assert cells_of(counts) == {cell: complex(totals[cell], documents[cell]) for cell in totals}
+
+
+@given(
+    st.dictionaries(
+        st.one_of(st.text(max_size=3), st.sampled_from(["x" * 255, "é" * 200])),
+        st.tuples(st.sampled_from([0, 1, 255, 300]), st.sampled_from([1, 254, 255, 256, 0.5, -1, 257.0, 2**40, 1e100])),
+    )
+)
+def test_both_layouts_of_a_block_keep_every_count(terms):
+    dense = np.array([[value * (k < size) for k in range(300)] for size, value in terms.values()]).reshape(-1, 300)
+    matrix, classes = csr_matrix(dense + 1j * (dense != 0), dtype=complex), tuple(map(str, range(300)))
+    counts = Counts(pa.array(list(terms), pa.large_string()), classes, matrix, np.ones(300), 5, "typed", 0.5)
+    for pack in (stats.pack, stats.pack_for_transit):
+        assert_same_statistic(found := stats.unpack(pack(counts)), counts, exactly=True)
+        assert (found.width, found.form, found.dropped) == (5, "typed", 0.5)
 
 
 def test_shards_are_even_and_never_move():
@@ -70,3 +93,17 @@ def test_a_table_of_sparse_rows_gives_the_same_scores(monkeypatch, setup):
     monkeypatch.setattr("spark_nb.core.families.log_table.DENSE_GAIN", 0)
     model = LocalModel(learn(random_table(0, 200), **SETUPS[setup]))
     assert_allclose(model.predict_proba(requests), expected, rtol=1e-11)
+
+
+@pytest.mark.parametrize("classes", [1, 2, 8, 9, 25, 70])
+@pytest.mark.parametrize("gain", [0, 4, 1000])
+def test_the_sum_of_a_table_is_the_product_of_the_matrices(monkeypatch, classes, gain):
+    monkeypatch.setattr("spark_nb.core.families.log_table.SMALL_TABLE", 0)
+    monkeypatch.setattr("spark_nb.core.families.log_table.DENSE_GAIN", gain)
+    random = np.random.default_rng(classes)
+    extra = random.random((60, classes)) * (random.random((60, classes)) < np.linspace(1, 0, 60)[:, None] ** 3)
+    base, indptr = -random.random(classes), np.cumsum([0, 0, *range(10), 500, 0])
+    ids, amounts = random.integers(0, 61, indptr[-1], np.int32), random.random(indptr[-1])
+    expected = csr_matrix((amounts, ids, indptr), shape=(len(indptr) - 1, 61)) @ np.vstack([extra + base, base])
+    found = SparseLogTable(base, csr_matrix(extra)).sum(SparseRows(amounts, ids, indptr))
+    assert_allclose(found, expected, rtol=1e-12, atol=1e-12)

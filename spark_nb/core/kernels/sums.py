@@ -1,0 +1,109 @@
+"""Sums a log-table's rows for the terms of each document."""
+
+from typing import Any
+
+from spark_nb.core.kernels import LANES, TERMS_AT_ONCE
+from spark_nb.core.kernels.compiler import (
+    Doubles,
+    Ids,
+    Offsets,
+    OutDoubles,
+    OutIds,
+    OutOffsets,
+    helper,
+    item,
+    kernel,
+    unsigned,
+)
+from spark_nb.core.kernels.intrinsics import add_lanes, clear_lanes, prefetch
+
+_DENSE_AHEAD, _SPARSE_AHEAD = 96, 32  # how many entries before its use a term's row is prefetched
+
+
+@kernel
+def split_by_id(
+    indptr: Offsets, ids: Ids, amounts: Doubles, common: int,
+    low_indptr: OutOffsets, low_ids: OutIds, low_amounts: OutDoubles,
+    high_indptr: OutOffsets, high_ids: OutIds, high_amounts: OutDoubles,
+) -> None:  # fmt: skip
+    """Parts the entries whose id is below `common` from the others, whose ids then count from there.
+
+    The low rows are padded to a multiple of TERMS_AT_ONCE, with the id `common` and the amount 0.
+    """
+    low = high = low_indptr[0] = high_indptr[0] = 0
+    for row in range(len(indptr) - 1):
+        for at in range(indptr[row], indptr[row + 1]):
+            term, amount = item(ids, at), item(amounts, at)
+            low_ids[unsigned(low)], low_amounts[unsigned(low)] = term, amount
+            high_ids[unsigned(high)], high_amounts[unsigned(high)] = term - common, amount
+            low, high = low + (term < common), high + (term >= common)
+        for i in range(TERMS_AT_ONCE - 1):
+            low_ids[unsigned(low + i)], low_amounts[unsigned(low + i)] = common, 0.0
+        low_indptr[row + 1] = low = low + (-low & TERMS_AT_ONCE - 1)
+        high_indptr[row + 1] = high
+
+
+@helper
+def _four(values: Doubles, at: int, factor: int) -> tuple[Any, Any, Any, Any]:
+    a, b, c, d = item(values, at), item(values, at + 1), item(values, at + 2), item(values, at + 3)
+    return a * factor, b * factor, c * factor, d * factor
+
+
+@helper
+def _add_dense(
+    row: int, indptr: Offsets, ids: Ids, amounts: Doubles, dense: Doubles, stride: int, total: OutDoubles
+) -> None:
+    last, second, third = indptr[-1] - TERMS_AT_ONCE, min(LANES, stride - 1), min(2 * LANES, stride - 1)
+    first, end = indptr[row], indptr[row + 1]
+    while first < end:
+        for start in _four(ids, min(first + _DENSE_AHEAD, last), stride):
+            prefetch(dense, start)
+            prefetch(dense, start + second)
+            prefetch(dense, start + third)
+        starts, factors, k = _four(ids, first, stride), _four(amounts, first, 1), 0
+        while k < len(total):
+            add_lanes(total, k, dense, starts, factors)
+            k += LANES
+        first += TERMS_AT_ONCE
+
+
+@helper
+def _add_sparse(
+    row: int, indptr: Offsets, terms: Ids, amounts: Doubles,
+    offsets: Offsets, classes: Ids, extras: Doubles, total: OutDoubles,
+) -> float:  # fmt: skip
+    """Returns the sum of the amounts."""
+    last, whole = indptr[-1] - 1, 0.0
+    for at in range(indptr[row], indptr[row + 1]):
+        prefetch(offsets, item(terms, min(at + 2 * _SPARSE_AHEAD, last)))
+        soon = item(offsets, item(terms, min(at + _SPARSE_AHEAD, last)))
+        prefetch(classes, soon)
+        prefetch(extras, soon)
+        cell, stop, amount = item(offsets, item(terms, at)), item(offsets, item(terms, at) + 1), item(amounts, at)
+        while cell < stop:
+            total[unsigned(item(classes, cell))] += amount * item(extras, cell)
+            cell += 1
+        whole += amount
+    return whole
+
+
+@kernel
+def sum_log_table(
+    low_indptr: Offsets, low_ids: Ids, low_amounts: Doubles, dense: Doubles, stride: int,
+    high_indptr: Offsets, high_ids: Ids, high_amounts: Doubles, offsets: Offsets, classes: Ids, extras: Doubles,
+    base: Doubles, total: OutDoubles, row_step: int, class_step: int, scores: OutDoubles,
+) -> None:  # fmt: skip
+    """scores[row, class] = Σ amount · weight[term, class], for entries as `split_by_id` leaves them.
+
+    The low terms have their weights in the rows of `dense`, `stride` apart. For the high ones a weight is the class's
+    `base`, plus an extra where the CSR matrix (extras, classes, offsets) has one. `total` is whole lanes of zeros.
+    """
+    for row in range(len(low_indptr) - 1):
+        _add_dense(row, low_indptr, low_ids, low_amounts, dense, stride, total)
+        rare = _add_sparse(row, high_indptr, high_ids, high_amounts, offsets, classes, extras, total)
+        for k in range(len(base)):
+            scores[unsigned(row * row_step + k * class_step)] = total[k] + rare * base[k]
+        k = 0
+        while k < len(total):
+            clear_lanes(total, k)
+            k += LANES
