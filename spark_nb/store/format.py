@@ -12,12 +12,14 @@ import pyarrow.parquet as pq
 import spark_nb
 from spark_nb.core import stats
 from spark_nb.core.aggregation.sufficient_stats import CLASSES, SufficientStats
+from spark_nb.core.arrays import Ints
 from spark_nb.core.ids import now
 from spark_nb.core.model.calibration import Calibration
 from spark_nb.core.model.metadata import TrainingMetadata
 from spark_nb.core.model.state import ModelState
 from spark_nb.core.settings import SETTINGS, checked
 from spark_nb.core.spec import MB, Spec
+from spark_nb.core.threads import map_in_threads
 from spark_nb.errors import InputError
 
 FORMAT = 2
@@ -184,11 +186,19 @@ def shards_for(table_bytes: int) -> int:
 
 def blocks_of(learned: SufficientStats) -> Iterator[Block]:
     for key, statistic in learned.statistics.items():
-        if isinstance(statistic, stats.Counts):
-            count = shards_for(statistic.table_bytes)
-            yield from (Block(key, shard, count, stats.pack(part)) for shard, part in statistic.shards(count))
+        if isinstance(statistic, stats.Counts) and statistic.table_bytes >= _SHARD_BYTES:
+            yield from _shards(key, statistic)
         else:
             yield Block(key, 0, 1, stats.pack(statistic))
+
+
+def _shards(key: str, counts: stats.Counts) -> list[Block]:
+    count = min(8 * shards_for(counts.table_bytes), 512)  # small ones stay in the processor's cache
+
+    def block(number: int, terms: Ints) -> Block:
+        return Block(key, number, count, stats.pack(counts.shard(number, terms)))
+
+    return map_in_threads(block, *zip(*counts.shard_terms(count), strict=True))
 
 
 def to_parquet(blocks: Iterable[Block]) -> Iterator[bytes]:

@@ -10,6 +10,7 @@ from spark_nb.core.stats.counts import Counts
 from spark_nb.core.stats.moments import Moments
 from spark_nb.core.stats.shards import Order, concatenate_shards
 from spark_nb.core.stats.tally import Tally
+from spark_nb.core.threads import map_in_threads
 
 __all__ = ["Counts", "Moments", "Statistic", "Tally", "merge", "pack", "pack_for_transit", "unpack", "unpack_shards"]
 
@@ -49,4 +50,4 @@ def _table(block: bytes) -> pa.Table:
 
 def unpack_shards(blocks: Sequence[bytes], order: Order) -> Any:
     """One statistic from blocks that are merged already, so that no term is in two of them."""
-    return unpack(blocks[0]) if len(blocks) == 1 else concatenate_shards(list(map(_table, blocks)), order)
+    return unpack(blocks[0]) if len(blocks) == 1 else concatenate_shards(map_in_threads(_table, blocks), order)

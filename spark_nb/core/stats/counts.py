@@ -99,15 +99,18 @@ class Counts(Statistic):
         if count == 1 or not len(self.terms):
             yield 0, self
             return
+        for shard, terms in self.shard_terms(count, by_value):
+            yield shard, self.shard(shard, terms)
+
+    def shard_terms(self, count: int, by_value: bool = False) -> list[tuple[int, Ints]]:
         shard_of = (stable_hash(loosen(self.terms, typed=True) if by_value else self.terms) % count).astype(np.uint16)
         order = np.argsort(shard_of, kind="stable")
-        for shard, terms in enumerate(np.split(order, np.searchsorted(shard_of[order], range(1, count)))):
-            if shard == 0 or len(terms):
-                first = shard == 0  # it carries what belongs to no term
-                yield (
-                    shard,
-                    replace(self.take(terms), class_weights=self.class_weights * first, dropped=self.dropped * first),
-                )
+        parts = enumerate(np.split(order, np.searchsorted(shard_of[order], range(1, count))))
+        return [(shard, terms) for shard, terms in parts if shard == 0 or len(terms)]
+
+    def shard(self, number: int, terms: Ints) -> "Counts":
+        first = number == 0  # it carries what belongs to no term
+        return replace(self.take(terms), class_weights=self.class_weights * first, dropped=self.dropped * first)
 
     @classmethod
     def stack(cls, parts: Sequence["Counts"]) -> "Counts":

@@ -10,6 +10,7 @@ from scipy.sparse import csr_matrix
 
 from spark_nb.core.arrays import Ints, offsets_of
 from spark_nb.core.stats.counts import Counts
+from spark_nb.core.threads import map_in_threads
 
 Order = Callable[[Sequence[str]], Sequence[str]]  # sorts classes as the model will, which spares it a copy
 _CACHED_TERMS = 1 << 16  # a larger vocabulary outgrows the processor's cache
@@ -24,7 +25,7 @@ def frequent_first(statistic: Any) -> Any:
 
 def concatenate_shards(shards: Sequence[pa.Table], class_order: Order) -> Counts:
     """The same as stacking them and `frequent_first`, in a third of the memory: each is unpacked alone, twice."""
-    bare, terms, sizes, rarities = zip(*(_outline(Counts.from_arrow(shard)) for shard in shards), strict=True)
+    bare, terms, sizes, rarities = zip(*map_in_threads(_outline, shards), strict=True)
     if sum(map(len, terms)) <= _CACHED_TERMS:
         return Counts.stack(list(map(Counts.from_arrow, shards)))
     joint = Counts.stack(bare)
@@ -33,15 +34,19 @@ def concatenate_shards(shards: Sequence[pa.Table], class_order: Order) -> Counts
     offsets, starts = offsets_of(np.concatenate(sizes)[order]), np.empty(len(order), np.int64)
     starts[order] = offsets[:-1]
     data, indices = np.empty(offsets[-1], np.complex128), np.empty(offsets[-1], np.int32)
-    for shard, own in zip(shards, np.split(starts, offsets_of(np.array(list(map(len, terms))))[1:-1]), strict=True):
+
+    def place(shard: pa.Table, own_starts: Ints) -> None:
         cells = Counts.from_arrow(shard).aligned(joint.classes).matrix
-        at = np.repeat(own - cells.indptr[:-1], np.diff(cells.indptr)) + np.arange(cells.nnz)
+        at = np.repeat(own_starts - cells.indptr[:-1], np.diff(cells.indptr)) + np.arange(cells.nnz)
         data[at], indices[at] = cells.data, cells.indices
+
+    map_in_threads(place, shards, np.split(starts, np.cumsum(list(map(len, terms)))))
     cells = csr_matrix((data, indices, offsets), shape=(len(order), len(joint.classes)))
     return replace(joint, terms=pa.concat_arrays(terms).take(order), matrix=cells)
 
 
-def _outline(counts: Counts) -> tuple[Counts, pa.Array, Ints, Ints]:
+def _outline(shard: pa.Table) -> tuple[Counts, pa.Array, Ints, Ints]:
+    counts = Counts.from_arrow(shard)
     return counts.take(np.zeros(0, int)), counts.terms, np.diff(counts.matrix.indptr), _rarity(counts)
 
 
