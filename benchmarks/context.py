@@ -2,6 +2,7 @@
 
 import argparse
 import pickle
+import tempfile
 from functools import partial
 from statistics import median
 from typing import Any
@@ -81,9 +82,20 @@ def many_categories(frame: DataFrame) -> None:
     print(f"5 categories of 300,000 values: {median(times):.1f} s; limit {limit:.1f} s")
 
 
+def joined(frame: DataFrame) -> None:
+    rows = frame.sparkSession.read.parquet(data.small_zipf("small")).limit(700).selectExpr("*", "hash(text) AS id")
+    with tempfile.TemporaryDirectory() as folder:
+        rows.write.parquet(folder, "overwrite")
+        whole = frame.sparkSession.read.parquet(folder)
+        frames = whole, whole.drop("label").join(whole.drop("text"), "id")
+        plain, join = (median(timed(partial(NaiveBayes(**TEXT).fit, one))[0] for _ in range(5)) for one in frames)
+    print(f"0.5 MB of text, joined to its labels: {join:.2f} s; with no join: {plain:.2f} s")
+
+
 def main() -> None:
     parts = {
-        part.__name__: part for part in (sizes, explaining, wide_explaining, sparse_gaussians, many_categories, tuning)
+        part.__name__: part
+        for part in (sizes, explaining, wide_explaining, sparse_gaussians, many_categories, joined, tuning)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", nargs="+", choices=parts, default=list(parts))

@@ -35,11 +35,12 @@ def restart_workers(spark: SparkSession, numba_cache: str = "") -> None:
         daemon.terminate()
 
 
-def start_spark(memory: str) -> SparkSession:
+def spark_settings(memory: str) -> dict[str, str | int | float | bool | None]:
+    """The settings for a JVM, which is to be started next."""
     pin_cores()
     use_suitable_java()
     os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
-    settings: dict[str, str | int | float | bool | None] = {
+    return {
         "spark.driver.memory": memory,
         # Or whichever contender first makes the heap grow would pay for its pages.
         "spark.driver.extraJavaOptions": f"-Xms{memory} -XX:+AlwaysPreTouch",
@@ -47,7 +48,10 @@ def start_spark(memory: str) -> SparkSession:
         "spark.ui.enabled": False,
         "spark.ui.showConsoleProgress": False,
     }
-    return SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+
+
+def start_spark(memory: str) -> SparkSession:
+    return SparkSession.builder.master("local[2]").config(map=spark_settings(memory)).getOrCreate()
 
 
 def machine(spark: SparkSession) -> str:

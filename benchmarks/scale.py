@@ -15,6 +15,7 @@ CASES: dict[str, tuple[str, Callable[[], str], list[str]]] = {
     "zipf": ("Zipf text, 290 MB", data.zipf, TEXT),
     "tenfold": ("Ten times the rows", lambda: data.zipf(10), TEXT),
     "large-partitions": ("The same in two partitions", lambda: data.zipf(10), TEXT),
+    "result-size": ("Zipf text, 290 MB, with a `maxResultSize` of 8 MB", data.zipf, TEXT),
     "classes": ("1,000 classes, 2 million terms", data.many_classes, TEXT),
     "min-df": ("20 million terms, `--min-df 2`", data.many_terms, [*TEXT, "--min-df", "2"]),
     "vocab-size": ("20 million terms, `--vocab-size 100000`", data.many_terms, [*TEXT, "--vocab-size", "100000"]),
@@ -29,7 +30,10 @@ CASES: dict[str, tuple[str, Callable[[], str], list[str]]] = {
         ["--gaussian", *(f"x{i}" for i in range(WIDE))],
     ),
 }
-CONF = {"large-partitions": ["--conf", "spark.sql.files.maxPartitionBytes=4g"]}
+CONF = {
+    "large-partitions": ["--conf", "spark.sql.files.maxPartitionBytes=4g"],
+    "result-size": ["--conf", "spark.driver.maxResultSize=8m"],
+}
 
 
 def measure(title: str, path: str, flags: list[str], conf: list[str], folder: Path) -> None:

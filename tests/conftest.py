@@ -1,9 +1,7 @@
 import json
 import os
-import socket
-import subprocess
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +13,7 @@ from spark_nb.app import cli
 from spark_nb.app.java import use_suitable_java
 from spark_nb.store.filesystem import LocalFiles
 from spark_nb.store.versions import Store
+from tests.connect_server import connect_server
 from tests.helpers import TICKET_SETTINGS, TICKETS, lacking, learn
 
 settings.register_profile(
@@ -62,28 +61,6 @@ def spark(tmp_path_factory, spark_settings):
         session = builder.getOrCreate()
         yield session
         session.stop()
-
-
-@contextmanager
-def connect_server(python, settings):
-    """A server on loopback, run by another environment's Python, so that this one needs only the thin client."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    settings = settings | {
-        "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
-        "spark.connect.grpc.binding.address": "127.0.0.1",
-        "spark.connect.grpc.binding.port": port,
-    }
-    code = (
-        "import sys; from pyspark.sql import SparkSession; "
-        f"SparkSession.builder.master('local[2]').config(map={settings!r}).getOrCreate(); "
-        "print('ready', flush=True); sys.stdin.read()"
-    )
-    python = sys.executable if python == "1" else os.path.abspath(python)
-    environment, pipe = os.environ | {"PYSPARK_PYTHON": python}, subprocess.PIPE
-    with subprocess.Popen([python, "-c", code], stdin=pipe, stdout=pipe, env=environment, text=True) as server:
-        assert "ready\n" in server.stdout
-        yield f"sc://127.0.0.1:{port}"
 
 
 class Outcome(NamedTuple):

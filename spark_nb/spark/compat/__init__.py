@@ -8,10 +8,9 @@ from spark_nb.spark.compat.api import (
     Batches,
     as_vector,
     batch_udf,
-    broadcast,
     collected,
-    connection,
     distributed,
+    fit_for_udf,
     hadoop,
     is_connect,
     items,
@@ -28,9 +27,11 @@ from spark_nb.spark.compat.api import (
     task_progress,
     to_arrow_type,
 )  # fmt: skip
+from spark_nb.spark.compat.broadcasts import Broadcast, broadcast, connection
 
 __all__ = [
-    "HAS_ARROW_UDF", "Batches", "as_vector", "batch_udf", "broadcast", "collected", "connection", "distributed",
-    "hadoop", "is_connect", "items", "launch", "on_one_machine", "optimized_plan", "query_id", "running_session",
-    "scalar_udf", "set_log_level", "setting", "settings", "silence_error_logs", "task_progress", "to_arrow_type",
+    "HAS_ARROW_UDF", "Batches", "Broadcast", "as_vector", "batch_udf", "broadcast", "collected", "connection",
+    "distributed", "fit_for_udf", "hadoop", "is_connect", "items", "launch", "on_one_machine", "optimized_plan",
+    "query_id", "running_session", "scalar_udf", "set_log_level", "setting", "settings", "silence_error_logs",
+    "task_progress", "to_arrow_type",
 ]  # fmt: skip

@@ -3,7 +3,6 @@
 import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from importlib import import_module
 from typing import Any, cast
 
@@ -14,15 +13,11 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas import types as pandas_types
 from pyspark.sql.types import DataType, StructType
 
-from spark_nb.core.settings import named
-from spark_nb.core.spec import MB
-from spark_nb.errors import InputError
 from spark_nb.spark.compat.connect_rdd import SCHEMA, ConnectRDD, Step, pack_items
 from spark_nb.spark.worker import prepare_next_task, tune_worker, with_worker_tuning
 
 Batches = Iterator[tuple[pa.Array, ...]]
 HAS_ARROW_UDF = hasattr(F, "arrow_udf")  # from Spark 4.1 on
-_MOST_SENT = 100 * MB  # a request to a Connect server holds at most 128 MB
 
 
 def is_connect(spark: SparkSession) -> bool:
@@ -94,30 +89,14 @@ def distributed(spark: SparkSession, things: list[Any]) -> Any:
     return spark.sparkContext.parallelize(things, max(len(things), 1))
 
 
-def broadcast(spark: SparkSession, value: Any) -> Callable[[], Any]:
-    """A function that gives the value in a worker. Connect has no broadcast, so there it carries the value."""
-    if not is_connect(spark):
-        sent = spark.sparkContext.broadcast(value)
-        return lambda: sent.value
-    data = pickle.dumps(value)
-    small = pa.compress(data, "zstd", asbytes=True)
-    if len(small) > _MOST_SENT:
-        raise InputError(
-            f"the model takes {len(small) // MB} MB, and over Spark Connect the limit is {_MOST_SENT // MB}; "
-            f"set {named('min_df')} or {named('vocab_size')}, or use a classic session"
-        )
-    size = len(data)
-    return lambda: _received(small, size)
+def fit_for_udf(frame: DataFrame) -> DataFrame:
+    """Since SPARK-56350, a UDF straight above a columnar scan fails if any column is a Vector or another such type.
 
-
-@lru_cache(maxsize=2)
-def _received(small: bytes, size: int) -> Any:
-    return pickle.loads(pa.decompress(small, size, "zstd"))
-
-
-def connection(spark: SparkSession) -> object:
-    """What a broadcast lives as long as."""
-    return spark if is_connect(spark) else spark.sparkContext
+    A `coalesce` that joins no partitions turns the columns into rows first.
+    """
+    if '"udt"' in frame.schema.json() and tuple(map(int, frame.sparkSession.version.split(".")[:2])) >= (4, 2):
+        return frame.coalesce(2**31 - 1)
+    return frame
 
 
 def batch_udf(

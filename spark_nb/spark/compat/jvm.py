@@ -25,9 +25,9 @@ def optimized_plan(frame: DataFrame) -> str:
 
 
 def retype_as_vector(spark: SparkSession, doubles: Column) -> Column | None:
-    """A Vector is stored as a struct, so where Catalyst is as in Spark 4, the struct only needs its type."""
+    """A Vector is stored as a struct, so where Catalyst is as we know it, the struct only needs its type."""
     head = ("tinyint(1) AS type", "int(null) AS size", "cast(null AS array<int>) AS indices")
-    stored = F.struct(*map(F.expr, head), doubles.alias("values"))
+    stored: Any = F.struct(*map(F.expr, head), doubles.alias("values"))
     with suppress(*CHANGED):
         jvm: Any = spark._jvm
         # A class's whole name takes one call into the JVM, where a chain of attributes takes one for each package.
@@ -35,6 +35,9 @@ def retype_as_vector(spark: SparkSession, doubles: Column) -> Column | None:
         convert, invoke, vector = (getattr(jvm, f"org.apache.spark.{name}") for name in names)
         identity = getattr(jvm, "java.lang.Class").forName("java.util.Objects"), vector(), "requireNonNull"
         sequence, nothing = jvm.PythonUtils.toSeq, getattr(jvm, "scala.Option").empty()
+        if spark.version.startswith("3."):
+            call = invoke(*identity, sequence([stored._jc.expr()]), sequence([]), True, True, True)
+            return Column(getattr(jvm, "org.apache.spark.sql.Column")(call))
         arguments = sequence([convert.expression(stored._jc)]), sequence([])
         return Column(convert.column(invoke(*identity, *arguments, True, True, True, nothing)))
     return None

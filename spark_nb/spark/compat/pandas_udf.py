@@ -14,7 +14,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import to_arrow_type
 
-from spark_nb.spark.worker import prepare_next_task, with_worker_tuning
+from spark_nb.spark.worker import prepare_next_task, tune_worker, with_worker_tuning
 
 
 def arrow_as_pandas_udf(
@@ -26,7 +26,7 @@ def arrow_as_pandas_udf(
     def score(batches: Iterator[tuple[pd.Series, ...]]) -> Iterator[pd.DataFrame]:
         tuples = (batch if isinstance(batch, tuple) else (batch,) for batch in with_worker_tuning(batches))
         for scores in function(tuple(map(restore_arrow, batch, types)) for batch in tuples):
-            yield pa.RecordBatch.from_struct_array(scores).to_pandas(maps_as_pydicts="lossy", integer_object_nulls=True)
+            yield as_frame(scores, result)
 
     return F.pandas_udf(score, result)(*map(_crossing, columns, types))  # type: ignore[call-overload]
 
@@ -35,11 +35,32 @@ def scalar_pandas_udf(
     function: Callable[..., pa.Array], result: T.DataType, columns: Sequence[Column], types: Sequence[T.DataType]
 ) -> Column:
     def score(*arguments: pd.Series) -> pd.Series:
+        tune_worker()
         prepare_next_task()
         scores = function(arguments, lambda batch: list(map(restore_arrow, batch, types)))
-        return scores.to_pandas(integer_object_nulls=True)
+        return _Ready(_backed_by(scores, result))
 
     return F.pandas_udf(score, result)(*map(_crossing, columns, types))  # type: ignore[call-overload]
+
+
+class _Ready(pd.Series):
+    """Spark would `apply` a function that rebuilds each list and map in Python. These are in Arrow's form already."""
+
+    def apply(self, *args: Any, **kwargs: Any) -> pd.Series:
+        return self
+
+
+class _ReadyFrame(pd.DataFrame):
+    _constructor_sliced = _Ready
+
+
+def _backed_by(values: pa.Array, dtype: T.DataType) -> Any:
+    return pd.arrays.ArrowExtensionArray(values.cast(to_arrow_type(dtype)))
+
+
+def as_frame(scores: pa.StructArray, result: T.StructType) -> pd.DataFrame:
+    """A UDF's struct, with no copy."""
+    return _ReadyFrame({field.name: _backed_by(scores.field(field.name), field.dataType) for field in result})
 
 
 def _crossing(column: Column, dtype: T.DataType) -> Column:

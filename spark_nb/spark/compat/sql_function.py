@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from spark_nb.errors import InputError
-from spark_nb.spark.compat.pandas_udf import restore_arrow
+from spark_nb.spark.compat.pandas_udf import as_frame, restore_arrow
 
 Function = Callable[[Iterator[Sequence[Any]]], Iterator[pa.StructArray]]
 
@@ -23,7 +23,7 @@ def register_function(spark: SparkSession, name: str, function: Function, result
 
     def with_pandas(batches: Iterator[tuple[pd.Series, ...]]) -> Iterator[pd.DataFrame]:
         for scores in function([_undo_pandas(cells, zone) for cells in _as_tuple(batch)] for batch in batches):
-            yield pa.RecordBatch.from_struct_array(scores).to_pandas(maps_as_pydicts="lossy", integer_object_nulls=True)
+            yield as_frame(scores, result)
 
     if hasattr(F, "arrow_udf"):
         spark.udf.register(name, F.arrow_udf(with_arrow, result))  # type: ignore[call-overload]

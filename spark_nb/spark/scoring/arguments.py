@@ -49,7 +49,7 @@ class Arguments(NamedTuple):
 
     @classmethod
     def of(cls, frame: DataFrame, spec: Spec) -> "Arguments":
-        inputs = InputColumns.of(frame, spec)
+        inputs, frame = InputColumns.of(frame, spec), compat.fit_for_udf(frame)
         large = {name for group in spec.groups if group.kind.large_cells for name in group.columns}
         by_type = defaultdict(list)
         for index, (name, dtype) in enumerate(zip(inputs.names, inputs.types, strict=True)):

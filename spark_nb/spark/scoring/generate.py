@@ -17,7 +17,7 @@ def generate_rows(
     spark: SparkSession, generator: RowGenerator, rows: int, seed: int, tally_column: str = ""
 ) -> DataFrame:
     """With `tally_column`, the rows carry their own count, as those of `Scorer.column` do."""
-    step, fetch = generator.rows_at_once, compat.broadcast(spark, generator)
+    step, fetch = generator.rows_at_once, compat.broadcast(spark, generator).fetch
     names = [*(first := generator.draw(1, (0,))).schema.names, *filter(None, [tally_column])]
     types = [*map(from_arrow_type, first.schema.types), *[T.BinaryType()] * bool(tally_column)]
     plain = [f"c{index}" for index in range(len(names))]

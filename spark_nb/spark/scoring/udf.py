@@ -25,7 +25,7 @@ class Scorer:
 
     def __init__(self, model: Classifier) -> None:
         self.classifier = model
-        self._sent: tuple[object, Callable[[], Classifier]] | None = None
+        self._sent: tuple[object, compat.Broadcast] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {"classifier": self.classifier, "_sent": None}
@@ -60,7 +60,7 @@ class Scorer:
 
     def with_columns(self, frame: DataFrame, spec: Spec, outputs: dict[str, Output], explain: int = 0) -> DataFrame:
         """The rows with each output as a column. Only those that the query goes on to use are computed."""
-        if len(self.classifier.classes) > _MOST_CLASSES_AT_ONCE:
+        if len(self.classifier.classes) > _MOST_CLASSES_AT_ONCE or self._broadcast(frame).is_bulky:
             scored = self.with_struct(frame, spec, struct := scratch_column(), outputs, explain)
             return scored.select("*", *(F.col(struct)[name].alias(name) for name in outputs)).drop(struct)
         arguments = Arguments.of(frame, spec)
@@ -75,8 +75,11 @@ class Scorer:
     def fetcher(self, frame: DataFrame, spec: Spec) -> Callable[[], Classifier]:
         """A function that gives, in a worker, the broadcast classifier under the decision rule of `spec`."""
         self.classifier.with_decision_rule(spec)  # so that a bad prior is reported now, and not by a worker
+        fetch = self._broadcast(frame).fetch
+        return lambda: fetch().with_decision_rule(spec)
+
+    def _broadcast(self, frame: DataFrame) -> compat.Broadcast:
         connection = compat.connection(frame.sparkSession)
         if self._sent is None or self._sent[0] is not connection:
             self._sent = connection, compat.broadcast(frame.sparkSession, self.classifier)
-        fetch = self._sent[1]
-        return lambda: fetch().with_decision_rule(spec)
+        return self._sent[1]

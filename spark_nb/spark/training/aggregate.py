@@ -65,5 +65,5 @@ def _step(frame: DataFrame, spec: Spec) -> Aggregator:
     with aggregate(frame, earlier) as blocks:
         vocabulary = blocks.collect_pruned()
     check_trainable(vocabulary, spec)
-    fetch = compat.broadcast(frame.sparkSession, vocabulary)
+    fetch = compat.broadcast(frame.sparkSession, vocabulary).fetch
     return lambda read, spec: aggregate_partition(read, spec, fetch())

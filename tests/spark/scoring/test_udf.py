@@ -3,11 +3,13 @@
 import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose
+from pyspark.errors import PySparkException
+from pyspark.ml.linalg import Vectors
 from pyspark.sql import functions as F
 
 from spark_nb import NaiveBayes
 from spark_nb.core.spec import Spec
-from spark_nb.spark.compat import collected
+from spark_nb.spark.compat import collected, is_connect
 from spark_nb.spark.scoring import outputs
 from spark_nb.spark.scoring.tallies import totals
 from spark_nb.spark.scoring.udf import Scorer
@@ -74,3 +76,26 @@ def test_columns_that_travel_as_one_array_keep_their_values_and_nulls(spark):
 def test_from_spark_4_on_a_vector_needs_no_conversion(spark, tickets, capsys):
     NaiveBayes(labelCol="team", textCols=["subject"]).fit(tickets).transform(tickets).explain()
     assert ("requireNonNull" in capsys.readouterr().out) == (spark.version >= "4")
+
+
+def test_rows_with_vectors_are_scored_straight_from_parquet(spark, tmp_path):
+    rows = [(0.0, "red", Vectors.sparse(3, [0], [2])), (1.0, "blue", Vectors.dense(0, 1, 3))]
+    spark.createDataFrame(rows, ["label", "text", "features"]).write.parquet(path := str(tmp_path / "rows"))
+    stored = spark.read.parquet(path)
+    for estimator in (NaiveBayes(), NaiveBayes(textCols=["text"])):
+        scored = estimator.fit(stored).transform(stored).select("prediction", "text", "features")
+        assert sorted(map(tuple, scored.collect())) == rows
+
+
+@pytest.mark.parametrize("takes_files", [True, False])
+def test_a_query_holds_at_most_one_copy_of_a_large_model(spark, monkeypatch, takes_files):
+    def refuse(*args, **kwargs):
+        raise PySparkException("no files here")
+
+    if not takes_files:
+        monkeypatch.setattr(spark, "addArtifacts", refuse)
+    rows = spark.range(100_000).selectExpr("id % 2 AS label", "sha2(string(id), 256) AS text")
+    scored = NaiveBayes(textCols=["text"]).fit(rows).transform(rows)
+    assert scored.where("prediction = label AND rawPrediction IS NOT NULL").count() == 100_000
+    if is_connect(spark):  # the model takes about 3.5 MB
+        assert scored._plan.to_proto(spark.client).ByteSize() < (100_000 if takes_files else 5_000_000)
