@@ -80,6 +80,16 @@ def repeated(*names: str, size: int = TEXT_BYTES) -> str:
     return stored(f"{'-'.join(names)}-{size}", FILES, make)
 
 
+def resampled(name: str, rows: int) -> str:
+    """Rows drawn from a public set, with all its columns."""
+
+    def make(part: int) -> pa.Table:
+        table = pq.read_table(Path(os.environ["SPARK_NB_DATASETS"], f"{name}.parquet")).drop_columns("split")
+        return table.take(np.random.default_rng(part).integers(0, len(table), rows // FILES))
+
+    return stored(f"{name}-{rows}-rows", FILES, make)
+
+
 def categories() -> str:
     """4 million rows: 10 string columns of 4 to 100 values, and 5 classes."""
 

@@ -1,5 +1,6 @@
 """What the benchmarks share: one Spark session, a clock, and Markdown tables."""
 
+import io
 import os
 import platform
 import re
@@ -8,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -17,6 +18,7 @@ import psutil
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
+from spark_nb.app import cli
 from spark_nb.app.java import use_suitable_java
 
 Result = TypeVar("Result")
@@ -63,6 +65,14 @@ def timed(action: Callable[[], Result]) -> tuple[float, Result]:
     started = time.perf_counter()
     result = action()
     return time.perf_counter() - started, result
+
+
+def time_command(*argv: str) -> float:
+    """In this process, and so in its running Spark session."""
+    with redirect_stdout(io.StringIO()), redirect_stderr(log := io.StringIO()):
+        seconds, status = timed(lambda: cli.main(argv))
+    assert not status, log.getvalue()
+    return seconds
 
 
 def drain(frame: DataFrame) -> None:

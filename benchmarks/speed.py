@@ -14,7 +14,6 @@ import tarfile
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from statistics import median
 from typing import Any
@@ -23,10 +22,18 @@ from uuid import uuid4
 from pyspark.sql import DataFrame, SparkSession
 
 from benchmarks import data
-from benchmarks.harness import drain, machine, print_header, print_row, restart_workers, start_spark, timed
+from benchmarks.harness import (
+    drain,
+    machine,
+    print_header,
+    print_row,
+    restart_workers,
+    start_spark,
+    time_command,
+    timed,
+)
 from benchmarks.workloads import WORK, Work
 from spark_nb import NaiveBayes
-from spark_nb.app import cli
 
 RESULTS = data.CACHE / "speed.json"
 RELEASE = "0151aa8"
@@ -56,9 +63,7 @@ def estimator_job(make: Callable[[], Any], frame: DataFrame, folder: str | None)
 
 def command_job(work: Work, where: str, folder: str) -> Job:
     def run(*argv: str) -> None:
-        with redirect_stdout(io.StringIO()), redirect_stderr(log := io.StringIO()):
-            status = cli.main([*argv, "--input", work.path(), "--where", where, "--model", f"{folder}/model"])
-        assert not status, log.getvalue()
+        time_command(*argv, "--input", work.path(), "--where", where, "--model", f"{folder}/model")
 
     def score() -> None:
         run("score", "--keep", "label", "--output", f"{folder}/{uuid4()}")

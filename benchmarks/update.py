@@ -1,31 +1,21 @@
 """Ten times the rows, and a 1% update against retraining. The commands run in one warm Spark session."""
 
-import contextlib
-import io
 import tempfile
 from statistics import median
 
 from benchmarks import data
-from benchmarks.harness import machine, start_spark, timed
-from spark_nb.app import cli
+from benchmarks.harness import machine, start_spark, time_command
 
 UPDATES = 12
-
-
-def run(*argv: str) -> float:
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(output := io.StringIO()):
-        seconds, status = timed(lambda: cli.main(argv))
-    assert not status, output.getvalue()
-    return seconds
 
 
 def main() -> None:
     small, large, batches = data.zipf(), data.zipf(10), [data.one_percent(number) for number in range(UPDATES)]
     print(machine(start_spark("2g")))
     with tempfile.TemporaryDirectory() as model:
-        once = [run("train", "--input", small, "--text", "text", "--model", model) for _ in range(4)][1:]
-        full = [run("train", "--input", large, "--text", "text", "--model", model) for _ in range(2)]
-        updates = [run("update", "--input", path, "--model", model, "--batch-id", path) for path in batches]
+        once = [time_command("train", "--input", small, "--text", "text", "--model", model) for _ in range(4)][1:]
+        full = [time_command("train", "--input", large, "--text", "text", "--model", model) for _ in range(2)]
+        updates = [time_command("update", "--input", path, "--model", model, "--batch-id", path) for path in batches]
     print(f"train on 290 MB: {median(once):.1f} s; on ten times the rows: {median(full):.1f} s")
     print(f"which is {median(full) / median(once):.1f} times as long")
     print("each 1% update in turn, s:", *(f"{seconds:.1f}" for seconds in updates))

@@ -9,7 +9,7 @@ from spark_nb.core.kernels.compiler import Bytes, Ids, Offsets, OutBytes, OutIds
 from spark_nb.core.kernels.intrinsics import bytes_between, load_word, prefetch, trailing_zeros
 from spark_nb.core.kernels.tokens import copy_bytes, first_bits, list_ones
 
-_SHORT = 11
+_SHORT, _NOT_HASHED = 11, 127
 _LONG, INTEGER = 12 << 24, 13 << 24
 GOLDEN = 0x9E3779B97F4A7C15 - 2**64  # 2**64 / φ: multiplying by it spreads keys over the top bits
 _AHEAD = 192  # how many keys before its use a slot is prefetched
@@ -30,7 +30,7 @@ def _mix(word: int) -> int:
 @helper
 def _short_key(word: int, next_word: int, length: int) -> tuple[int, int]:
     """For a long string, this is a key that no slot holds."""
-    mark = length if length <= _SHORT else 127
+    mark = length if length <= _SHORT else _NOT_HASHED
     return first_bytes(word, length), first_bytes(next_word, min(max(length - 8, 0), 3)) | mark << 24
 
 
@@ -70,8 +70,10 @@ def _same_bytes(text: Bytes, start: int, end: int, strings: OutBytes, other: int
 
 
 @helper
-def _try_first_slots(slots: OutOffsets, block: OutOffsets, missed: OutBytes, pending: OutIds, ids: OutIds) -> int:
-    """Finds the ids of the block's keys that are in their first slot, as most are. Lists and counts the others.
+def _try_first_slots(
+    slots: OutOffsets, size: int, add: bool, block: OutOffsets, missed: OutBytes, pending: OutIds, ids: OutIds
+) -> int:
+    """Gives their ids to the block's keys whose first slot settles it, as for most. Lists and counts the others.
 
     The loops are small and have no branch, so the processor takes several keys at a time.
     """
@@ -84,8 +86,9 @@ def _try_first_slots(slots: OutOffsets, block: OutOffsets, missed: OutBytes, pen
         prefetch(slots, homes[i + _AHEAD])
         homes[i], entries[i] = slots[unsigned(homes[i])], slots[unsigned(homes[i] + 1)]
     for i in range(len(ids)):
-        ids[i] = (entries[i] & LOW_HALF) - 1
-        missed[i] = (homes[i] != heads[i]) | (entries[i] >> 32 != tails[i]) | (entries[i] == 0)
+        empty, differs = entries[i] == 0, (homes[i] != heads[i]) | (entries[i] >> 32 != tails[i])
+        ids[i] = size if empty else (entries[i] & LOW_HALF) - 1
+        missed[i] = (tails[i] >> 24 == _NOT_HASHED) | (add if empty else differs)
     count = 0
     for at in range(0, len(ids), 64):
         count = list_ones(first_bits(bytes_between(missed, at, 1, 1), len(ids) - at), at, pending, count)
@@ -105,7 +108,7 @@ def look_up_strings(
             heads[i], tails[i] = load_word(text, spans[2 * i] + 0), load_word(text, spans[2 * i] + 8)
         for i in range(len(found_ids)):
             heads[i], tails[i] = _short_key(heads[i], tails[i], spans[2 * i + 1] - spans[2 * i])
-        waiting = _try_first_slots(slots, block, missed, pending, found_ids)
+        waiting = _try_first_slots(slots, size, add, block, missed, pending, found_ids)
         for i in pending[:waiting]:  # the others need the next slots, or the stored bytes, which are three fetches away
             heads[i], tails[i] = head, tail = _key(text, spans[2 * i] + 0, spans[2 * i + 1] + 0)
             homes[i] = home = _home(slots, head, tail)
@@ -146,7 +149,7 @@ def look_up_integers(
         terms, found_ids = integers[first:], ids[first : first + BLOCK]
         for i in range(len(found_ids)):
             heads[i], tails[i] = terms[i], INTEGER
-        waiting = _try_first_slots(slots, block, missed, pending, found_ids)
+        waiting = _try_first_slots(slots, size, add, block, missed, pending, found_ids)
         for i in pending[:waiting]:
             homes[i] = _home(slots, heads[i], INTEGER)
             prefetch(slots, homes[i] + 4)

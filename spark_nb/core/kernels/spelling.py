@@ -1,6 +1,6 @@
 """Loops over the stored spellings of terms: string i is the bytes from bounds[i] up to bounds[i + 1]."""
 
-from spark_nb.core.kernels.compiler import Bytes, Offsets, OutBytes, OutOffsets, helper, kernel
+from spark_nb.core.kernels.compiler import Bytes, Offsets, OutBytes, OutIds, OutOffsets, helper, kernel
 from spark_nb.core.kernels.hash_table import GOLDEN, INTEGER, LOW_HALF, first_bytes
 from spark_nb.core.kernels.intrinsics import load_word
 from spark_nb.core.kernels.tokens import copy_bytes
@@ -41,3 +41,21 @@ def hash_strings(strings: Bytes, bounds: Offsets, hashes: OutOffsets) -> None:
             mixed = (mixed ^ ~first_bytes(~load_word(strings, bounds[i] + skipped), length)) * GOLDEN
             mixed ^= _high_half(mixed)
         hashes[i] = _high_half(mixed * GOLDEN)
+
+
+@kernel
+def list_character_ngrams(
+    strings: Bytes, bounds: Offsets, shortest: int, longest: int, edges: OutIds, indptr: OutOffsets
+) -> None:
+    """Lists the start and the end of each run of so many UTF-8 characters within a string."""
+    count = indptr[0] = 0
+    for i in range(len(bounds) - 1):
+        for start in range(bounds[i], bounds[i + 1]):
+            end, length = start, 0
+            while length < longest and end < bounds[i + 1] and strings[start] & 0xC0 != 0x80:
+                end, length = end + 1, length + 1
+                while end < bounds[i + 1] and strings[end] & 0xC0 == 0x80:  # a byte that continues the character
+                    end += 1
+                edges[2 * count], edges[2 * count + 1] = start, end
+                count += length >= shortest
+        indptr[i + 1] = count

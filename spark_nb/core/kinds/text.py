@@ -157,7 +157,7 @@ class SubwordEncoder(TextEncoder):
         wanted = (terms.ids >= self.size) & (terms.ids <= orders[0].ids.max(initial=-1))
         wanted[terms.ids < self.size] = self.take_apart[known.ids]
         words = terms.filter(wanted)
-        ids, local = np.unique(words.ids, return_inverse=True)
+        ids, local = _distinct(words.ids)
         listed, new = np.split(ids, [np.searchsorted(ids, self.size)])
         spelled = pa.concat_arrays([self.terms.take(listed).cast(pa.large_string()), unseen.decode(new - self.size)])
         return EncodedWords(
@@ -167,6 +167,14 @@ class SubwordEncoder(TextEncoder):
             spelled,
             ids,
         )
+
+
+def _distinct(ids: Ints) -> tuple[Ints, Ints]:
+    """As `np.unique` with the inverse, but only the distinct ids are sorted."""
+    seen = Vocabulary(len(ids) // 4)
+    arrivals = seen.integer_ids(ids.astype(np.int64), add=True)
+    distinct, ranks = np.unique(seen.integers(np.arange(seen.size)), return_inverse=True)
+    return distinct, ranks.take(arrivals)
 
 
 def term_orders(terms: pa.Array, spec: Spec) -> Ints:

@@ -31,6 +31,7 @@ _OTHER_LANGUAGES = """
 arabic chinese czech danish dutch finnish french german greek hebrew hindi hungarian indonesian italian japanese korean
 norwegian polish portuguese romanian russian spanish swedish thai turkish ukrainian vietnamese
 """
+_ROOM = 4096  # in a table that is nearly empty, the first slot tells that a token is no stop word
 
 
 def listed_words(spec: Spec) -> list[str]:
@@ -54,7 +55,7 @@ class StopWords:
     def __init__(self, spec: Spec, ready_made: bool) -> None:
         """`ready_made` is for tokens that came as an array, or from a pattern, and not from the tokeniser."""
         words, rule = listed_words(spec), spec.token_rule
-        self._words, self._first_tokens = Vocabulary(), Vocabulary()
+        self._words, self._first_tokens = Vocabulary(_ROOM), Vocabulary(_ROOM)
         self._shapes: set[tuple[int, int, int]] = set()  # the bytes before a phrase's tokens, their number, and after
         if ready_made:
             self._add(self._words, [fold_case(word, rule) for word in words] if spec.token_pattern else words)
