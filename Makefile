@@ -49,8 +49,11 @@ dist: .venv/.dev
 
 # One at a time, as they would disturb each other. bench-accuracy stands alone.
 bench:
-	for name in speed chart context text_peers update scale local; do $(MAKE) bench-$$name || exit; done
+	for name in speed chart context text_peers update scale local compiling features interfaces; do $(MAKE) bench-$$name || exit; done
 bench-accuracy: .venv-khiops/.done
+bench-interfaces: .venv-spark35/.done .venv-spark4/.done .venv-spark-client/.done
+	.venv-spark35/bin/python -m benchmarks.interfaces $(ARGS)
+	.venv-spark-client/bin/python -m benchmarks.interfaces --connect .venv-spark4/bin/python $(ARGS)
 bench-%: .venv/.peers
 	$(BIN)/python -m benchmarks.$* $(ARGS)
 

@@ -70,7 +70,7 @@ class Moments(Statistic):
         while len(waiting):  # each round takes at most one for each class, and leaves the merging to Chan
             targets, firsts = np.unique(indices[waiting], return_index=True)
             part = self._of_classes([classes[index] for index in targets], waiting[firsts])
-            total, waiting = _combine(total, part.aligned(classes)), np.delete(waiting, firsts)
+            total, waiting = combine(total, part.aligned(classes)), np.delete(waiting, firsts)
         return total
 
     def _of_classes(self, names: Sequence[str], taken: Ints) -> "Moments":
@@ -80,9 +80,9 @@ class Moments(Statistic):
         """The same moments over these classes, which include its own."""
         if tuple(classes) == self.classes:
             return self
-        index = {label: i for i, label in enumerate(classes)}
-        arrays = np.zeros((3, len(classes), self.width))
-        arrays[:, [index[label] for label in self.classes]] = self.weight, self.mean, self.squares
+        arrays, indices = np.zeros((3, len(classes), self.width)), self.indices_in(classes)
+        for target, source in zip(arrays, (self.weight, self.mean, self.squares), strict=True):
+            target[indices] = source
         return replace(self, classes=tuple(classes), weight=arrays[0], mean=arrays[1], squares=arrays[2])
 
     @np.errstate(over="ignore", invalid="ignore")
@@ -97,7 +97,7 @@ class Moments(Statistic):
     def merge(cls, parts: Sequence["Moments"]) -> "Moments":
         width = common_width(part.width for part in parts)
         classes = sorted({label for part in parts for label in part.classes})
-        return reduce(_combine, (part.aligned(classes) for part in parts if part.width == width))
+        return reduce(combine, (part.aligned(classes) for part in parts if part.width == width))
 
     def to_arrow(self) -> pa.Table:
         columns = {name: getattr(self, name).ravel() for name in ("weight", "mean", "squares")}
@@ -113,8 +113,8 @@ class Moments(Statistic):
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _combine(a: Moments, b: Moments) -> Moments:
-    """Chan, Golub and LeVeque's pairwise form of Welford's update."""
+def combine(a: Moments, b: Moments) -> Moments:
+    """Chan, Golub and LeVeque's pairwise form of Welford's update, for two parts with the same classes."""
     weight = a.weight + b.weight
     share, gap = ratio(b.weight, weight), b.mean - a.mean
     squares = a.squares + b.squares + a.weight * share * gap * gap

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from spark_nb.core.arrays import Floats, Ints
-from spark_nb.core.stats.moments import Moments, ratio
+from spark_nb.core.stats.moments import Moments, combine, ratio
 
 
 @np.errstate(over="ignore", invalid="ignore")  # an overflow is reported when the table is built
@@ -34,9 +34,7 @@ def sparse_moments(
     np.minimum.at(low, cells % width, values)
     np.maximum.at(high, cells % width, values)
     nothing = np.zeros(shape)
-    return Moments.merge(
-        [
-            Moments(tuple(classes), weight, guess + error, squares, low, high),
-            Moments(tuple(classes), zeros, nothing, nothing, low, high),
-        ]
+    return combine(
+        Moments(tuple(classes), weight, guess + error, squares, low, high),
+        Moments(tuple(classes), zeros, nothing, nothing, low, high),
     )
