@@ -1,4 +1,4 @@
-"""How long one process takes over the kernels that train and score bigrams: with an empty cache, and with a full one."""
+"""How long a process takes to get the kernels that train and score bigrams, from an empty and from a full cache."""
 
 import os
 import subprocess

@@ -73,9 +73,9 @@ def test_columns_that_travel_as_one_array_keep_their_values_and_nulls(spark):
 
 
 @pytest.mark.classic
-def test_from_spark_4_on_a_vector_needs_no_conversion(spark, tickets, capsys):
+def test_a_vector_needs_no_conversion(tickets, capsys):
     NaiveBayes(labelCol="team", textCols=["subject"]).fit(tickets).transform(tickets).explain()
-    assert ("requireNonNull" in capsys.readouterr().out) == (spark.version >= "4")
+    assert "requireNonNull" in capsys.readouterr().out
 
 
 def test_rows_with_vectors_are_scored_straight_from_parquet(spark, tmp_path):
