@@ -6,16 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from spark_nb.core import kernels
-from spark_nb.core.arrays import Ints, offsets_of
+from spark_nb.core.arrays import Ints, bytes_of, offsets_of, padded, slices
 from spark_nb.core.spec import Spec
 from spark_nb.core.text.stop_words import StopWords
 from spark_nb.core.text.tokenizer import Tokens
-from spark_nb.core.text.vocabulary import JOINER, Vocabulary, pair_of
+from spark_nb.core.text.vocabulary import JOINER, Spans, Vocabulary, pair_of
 
-_TERMS_AT_ONCE = 1 << 15
+_BYTES_AT_ONCE = 1 << 19
 
 
 class Terms(NamedTuple):
@@ -66,18 +65,21 @@ class Analyzer:
 
 def _index(terms: pa.Array, ngrams: int) -> Vocabulary:
     """Each term has its index for an id. The parts of an n-gram that are no terms themselves get higher ones."""
-    joiners = pc.count_substring(terms, JOINER).to_numpy() if ngrams > 1 else np.zeros(len(terms), np.int8)
-    vocabulary = Vocabulary(len(words := np.flatnonzero(joiners == 0)))
-    if len(words) == len(terms):
-        vocabulary.add_strings(terms)
+    data, offsets = bytes_of(terms)
+    if ngrams == 1 or not len(joiners := np.flatnonzero(data == ord(JOINER))):
+        (vocabulary := Vocabulary(len(terms))).add_strings(terms)
         return vocabulary
-    vocabulary.add_strings(terms.take(words))
+    firsts = np.searchsorted(joiners, offsets)
+    counts = np.diff(firsts)
+    (vocabulary := Vocabulary(len(words := np.flatnonzero(counts == 0)))).add_strings(terms.take(words))
     vocabulary.spread(words, len(terms))
-    for order in range(2, ngrams + 1):
-        listed = np.flatnonzero(joiners == order - 1)
-        for at in np.split(listed, range(_TERMS_AT_ONCE, len(listed), _TERMS_AT_ONCE)):
-            tokens = pc.split_pattern(terms.take(at), JOINER).flatten()
-            prefix, *middle, last = vocabulary.add_strings(tokens).reshape(-1, order).T
+    for part in slices(offsets, _BYTES_AT_ONCE):
+        text = padded(data[(origin := offsets[part.start]) : offsets[part.stop]])
+        for order in range(2, ngrams + 1):
+            at = part.start + np.flatnonzero(counts[part] == order - 1)
+            cuts = (joiners[firsts[at] + k] + side for k in range(order - 1) for side in (0, 1))
+            edges = (np.column_stack([offsets[at], *cuts, offsets[at + 1]]) - origin).astype(np.int32)
+            prefix, *middle, last = vocabulary.ids(Spans(text, edges.ravel()), add=True).reshape(-1, order).T
             for word in middle:
                 prefix = vocabulary.integer_ids(pair_of(prefix, word), add=True)
             vocabulary.assign(at, pair_of(prefix, last))
