@@ -17,19 +17,20 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 def with_worker_tuning(items: Iterable[Item]) -> Iterator[Item]:
     """Pass a task's items through, and then make the worker's next task quick to start."""
-    tune_worker()
+    _tune_worker()
     yield from items
     prepare_next_task()
 
 
 @cache
-def tune_worker() -> None:
+def _tune_worker() -> None:
     _reuse_freed_memory()
     # Numba and pandas are yet to be imported, and the collector would go over their objects again and again.
     gc.set_threshold(max(gc.get_threshold()[0], _OBJECTS_BETWEEN_COLLECTIONS))
 
 
 def prepare_next_task() -> None:
+    _tune_worker()
     _forget_zip_importers()
     _freeze_libraries("numba" in sys.modules)
 

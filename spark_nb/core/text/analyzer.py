@@ -67,11 +67,13 @@ def _index(terms: pa.Array, ngrams: int) -> Vocabulary:
     """Each term has its index for an id. The parts of an n-gram that are no terms themselves get higher ones."""
     data, offsets = bytes_of(terms)
     if ngrams == 1 or not len(joiners := np.flatnonzero(data == ord(JOINER))):
-        (vocabulary := Vocabulary(len(terms))).add_strings(terms)
+        vocabulary = Vocabulary(len(terms))
+        vocabulary.add_strings(terms)
         return vocabulary
     firsts = np.searchsorted(joiners, offsets)
     counts = np.diff(firsts)
-    (vocabulary := Vocabulary(len(words := np.flatnonzero(counts == 0)))).add_strings(terms.take(words))
+    vocabulary = Vocabulary(len(words := np.flatnonzero(counts == 0)))
+    vocabulary.add_strings(terms.take(words))
     vocabulary.spread(words, len(terms))
     for part in slices(offsets, _BYTES_AT_ONCE):
         text = padded(data[(origin := offsets[part.start]) : offsets[part.stop]])

@@ -14,7 +14,7 @@ from pyspark.sql.pandas import types as pandas_types
 from pyspark.sql.types import DataType, StructType
 
 from spark_nb.spark.compat.connect_rdd import SCHEMA, ConnectRDD, Step, pack_items
-from spark_nb.spark.worker import prepare_next_task, tune_worker, with_worker_tuning
+from spark_nb.spark.worker import prepare_next_task, with_worker_tuning
 
 Batches = Iterator[tuple[pa.Array, ...]]
 HAS_ARROW_UDF = hasattr(F, "arrow_udf")  # from Spark 4.1 on
@@ -127,7 +127,6 @@ def scalar_udf(
         return scalar_pandas_udf(function, result, columns, types)
 
     def score(*arguments: pa.Array) -> pa.Array:
-        tune_worker()
         prepare_next_task()
         return function(arguments, list)
 

@@ -18,7 +18,7 @@ from spark_nb.core.spec import MB
 from spark_nb.errors import InputError
 from spark_nb.spark.compat.api import is_connect
 
-SMALL_BYTES = 1 * MB  # up to this size, a value travels inside each function that uses it
+_SMALL_BYTES = 1 * MB  # up to this size, a value travels inside each function that uses it
 _MOST_CARRIED = 100 * MB  # a request to a Connect server holds at most 128 MB
 
 
@@ -33,7 +33,7 @@ def broadcast(spark: SparkSession, value: Any) -> Broadcast:
         return Broadcast(lambda: sent.value)
     data = pickle.dumps(value)
     packed = pa.compress(data, "zstd", asbytes=True)
-    if len(packed) <= SMALL_BYTES:
+    if len(packed) <= _SMALL_BYTES:
         return Broadcast(partial(_unpack, packed, len(data)))
     with suppress(PySparkException), TemporaryDirectory() as folder:  # a platform may refuse files
         (path := Path(folder, f"spark_nb-{hashlib.sha256(packed).hexdigest()}")).write_bytes(packed)

@@ -14,7 +14,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import to_arrow_type
 
-from spark_nb.spark.worker import prepare_next_task, tune_worker, with_worker_tuning
+from spark_nb.spark.worker import prepare_next_task, with_worker_tuning
 
 
 def arrow_as_pandas_udf(
@@ -35,7 +35,6 @@ def scalar_pandas_udf(
     function: Callable[..., pa.Array], result: T.DataType, columns: Sequence[Column], types: Sequence[T.DataType]
 ) -> Column:
     def score(*arguments: pd.Series) -> pd.Series:
-        tune_worker()
         prepare_next_task()
         scores = function(arguments, lambda batch: list(map(restore_arrow, batch, types)))
         return _Ready(_backed_by(scores, result))
