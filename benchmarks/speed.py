@@ -5,6 +5,7 @@ again with those workers. Scoring uses a model just trained, so it includes the 
 """
 
 import argparse
+import compileall
 import io
 import json
 import os
@@ -118,6 +119,8 @@ class Release:
         archive = subprocess.check_output(["git", "archive", RELEASE, "spark_nb"], cwd=root)
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(folder, filter="data")
+        for package in (root, folder):  # as installing them would
+            compileall.compile_dir(package / "spark_nb", quiet=1)
         self._process = subprocess.Popen(
             [sys.executable, "-m", "benchmarks.speed", "--serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL, text=True, cwd=folder, env=os.environ | {"PYTHONPATH": f"{folder}:{root}"},

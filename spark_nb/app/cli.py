@@ -14,7 +14,7 @@ from spark_nb.app.glue import drop_glue_arguments
 from spark_nb.app.redaction import Secrets
 from spark_nb.app.run import Run
 from spark_nb.errors import InputError
-from spark_nb.store.versions import ConcurrentWriteError
+from spark_nb.store.log import ConcurrentWriteError
 
 _TRACE_LINES = 60
 

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from spark_nb.core.conversions import to_numpy
 from spark_nb.core.kernels import PADDING
 
 Floats = NDArray[np.floating[Any]]
@@ -29,7 +30,7 @@ def is_valid(array: pa.Array) -> Flags:
     """Which cells are not null."""
     if not array.null_count:
         return np.ones(len(array), bool)
-    return array.is_valid().to_numpy(zero_copy_only=False)
+    return to_numpy(array.is_valid())
 
 
 def bytes_of(strings: pa.Array) -> tuple[Bytes, Ints]:
@@ -63,15 +64,9 @@ def ones(count: int) -> Floats:
     return _ONES[:count] if count <= len(_ONES) else np.ones(count)
 
 
-def binary_array(data: Bytes, offsets: Ints) -> pa.Array:
-    """The reverse of `bytes_of`. Bytes past the last string are left out, or Arrow would send and store them too."""
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(offsets, np.int64)), pa.py_buffer(data[: offsets[-1]])]
-    return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
-
-
 def list_parts(lists: pa.Array) -> tuple[pa.Array, Ints]:
     """The items of a list array, and offsets into them. A null list has no items."""
-    return lists.flatten(), offsets_of(lists.value_lengths().fill_null(0).to_numpy())
+    return lists.flatten(), offsets_of(to_numpy(lists.value_lengths(), null=0))
 
 
 def offsets_of(lengths: Ints | Flags) -> Ints:

@@ -9,6 +9,7 @@ from typing import TypeVar
 from zipimport import zipimporter
 
 import pyarrow as pa
+from pyspark import TaskContext
 
 Item = TypeVar("Item")
 _TABLE_ROWS, _TABLE_BYTES = 1 << 16, 1 << 22
@@ -25,7 +26,7 @@ def with_worker_tuning(items: Iterable[Item]) -> Iterator[Item]:
 @cache
 def _tune_worker() -> None:
     _reuse_freed_memory()
-    # Numba and pandas are yet to be imported, and the collector would go over their objects again and again.
+    # Our libraries are yet to be imported, and the collector would go over their objects again and again.
     gc.set_threshold(max(gc.get_threshold()[0], _OBJECTS_BETWEEN_COLLECTIONS))
 
 
@@ -76,3 +77,7 @@ def tables(batches: Iterable[pa.RecordBatch], names: list[str]) -> Iterator[pa.T
             held, rows, size = [], 0, 0
     if rows:
         yield pa.Table.from_batches(held).rename_columns(names)
+
+
+if TaskContext.get():
+    _tune_worker()

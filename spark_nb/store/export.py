@@ -12,9 +12,10 @@ from spark_nb.core.aggregation.sufficient_stats import SufficientStats
 from spark_nb.core.model.state import ModelState
 from spark_nb.errors import InputError
 from spark_nb.store import format
+from spark_nb.store.block import Block
 from spark_nb.store.file_outputs import FileKind, check_file_output
 from spark_nb.store.filesystem import Files
-from spark_nb.store.format import BLOCK_SCHEMA, MANIFEST, Block, Manifest
+from spark_nb.store.format import BLOCK_SCHEMA, MANIFEST, Manifest
 
 SIGNATURE = b"spark_nb model\n"
 EXPORT = FileKind("an exported model", lambda file: file.read(len(SIGNATURE)) == SIGNATURE)

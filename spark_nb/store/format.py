@@ -21,20 +21,12 @@ from spark_nb.core.settings import SETTINGS, checked
 from spark_nb.core.spec import MB, Spec
 from spark_nb.core.threads import map_in_threads
 from spark_nb.errors import InputError
+from spark_nb.store.block import Block
 
 FORMAT = 2
 MANIFEST, STATISTICS, PRUNED = "manifest.json", "statistics", "pruned"
 BLOCK_SCHEMA = pa.schema({"key": pa.string(), "shard": pa.int32(), "shards": pa.int32(), "block": pa.binary()})
 _SHARD_BYTES = 64 * MB
-
-
-class Block(NamedTuple):
-    """Shard number `shard`, out of `shards`, of the statistic `key`."""
-
-    key: str
-    shard: int
-    shards: int
-    block: bytes
 
 
 class StoredFiles(NamedTuple):

@@ -11,9 +11,10 @@ from spark_nb.core.model.state import ModelState
 from spark_nb.core.spec import MB
 from spark_nb.errors import InputError, nearest
 from spark_nb.store import format
+from spark_nb.store.block import Block
 from spark_nb.store.filesystem import Files
 from spark_nb.store.foreign import explain_missing_model
-from spark_nb.store.format import MANIFEST, PRUNED, STATISTICS, Block, Manifest, StoredFiles
+from spark_nb.store.format import MANIFEST, PRUNED, STATISTICS, Manifest, StoredFiles
 from spark_nb.store.log import ConcurrentWriteError as ConcurrentWriteError
 from spark_nb.store.log import Entry, Log
 

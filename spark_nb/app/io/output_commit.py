@@ -16,7 +16,7 @@ from contextlib import contextmanager, suppress
 from spark_nb.core.ids import new_id
 from spark_nb.errors import InputError
 from spark_nb.store.filesystem import Files, LocalFiles
-from spark_nb.store.versions import ConcurrentWriteError
+from spark_nb.store.log import ConcurrentWriteError
 
 SUCCESS = "_SUCCESS"
 WORK = ".spark_nb"  # the name of a work folder ends with this

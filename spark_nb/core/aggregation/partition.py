@@ -10,6 +10,7 @@ from spark_nb.core.aggregation.sufficient_stats import CLASSES, TALLY, Sufficien
 from spark_nb.core.arrays import Floats, Ints, contiguous
 from spark_nb.core.columns.labels import check_class_count, read_labels
 from spark_nb.core.columns.numbers import read_weights
+from spark_nb.core.conversions import to_arrow
 from spark_nb.core.families.base import Context
 from spark_nb.core.kinds.base import Labels
 from spark_nb.core.spec import MB, Spec
@@ -87,12 +88,12 @@ class _PartitionState:
         labels, indices = read_labels(contiguous(table[spec.label]), spec.label)
         if not (labelled := indices >= 0).all():
             self._tally.add("rows_without_label", "", (~labelled).sum())
-            table, indices = table.filter(labelled), indices[labelled]
+            table, indices = table.filter(to_arrow(labelled)), indices[labelled]
         if spec.weight:
             weights = read_weights(contiguous(table[spec.weight]), spec.weight)
             if not (counted := weights > 0).all():
                 self._tally.add("rows_with_zero_weight", "", (~counted).sum())
-                table, indices, weights = table.filter(counted), indices[counted], weights[counted]
+                table, indices, weights = table.filter(to_arrow(counted)), indices[counted], weights[counted]
         codes = np.zeros(len(labels), np.int64)
         for index in np.flatnonzero(np.bincount(indices)):
             codes[index] = self._codes.setdefault(labels[index], len(self._codes))

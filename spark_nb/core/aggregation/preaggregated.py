@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_matrix
 
 from spark_nb.core.aggregation.sufficient_stats import CLASSES, TALLY
 from spark_nb.core.arrays import Floats, Ints, contiguous
 from spark_nb.core.columns.categories import categories
 from spark_nb.core.columns.labels import check_class_count, read_labels
+from spark_nb.core.conversions import to_arrow, to_numpy
+from spark_nb.core.matrices import csr_matrix
 from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Counts, Statistic, Tally
 from spark_nb.core.text.canonical import unify
@@ -22,7 +23,7 @@ def from_category_counts(tables: Iterable[pa.Table], spec: Spec, forms: list[str
         label, column, value, count = map(contiguous, table.columns)
         classes, codes = read_labels(label, spec.label)
         check_class_count(len(classes), spec)
-        indices, rows = column.to_numpy(), count.to_numpy()
+        indices, rows = to_numpy(column), to_numpy(count)
         # Every input row is in each column's counts once, so the first column's stand for the rows.
         tally.add("rows_read", "", rows[indices == 0].sum())
         tally.add("rows_without_label", "", rows[(indices == 0) & (codes < 0)].sum())
@@ -33,12 +34,12 @@ def from_category_counts(tables: Iterable[pa.Table], spec: Spec, forms: list[str
             labels, n = codes[chosen], rows[chosen]
             if index == 0:
                 yield CLASSES, Counts.of_rows(classes, _by_class(labels, n, classes))
-            texts, terms, invalid = categories(value.take(chosen))
+            texts, terms, invalid = categories(value.take(to_arrow(chosen)))
             there = terms >= 0
             tally.add("missing_cells", group.columns[0], n[~there].sum())
             tally.add("invalid_utf8_rows", group.columns[0], n[there][invalid[terms[there]]].sum())
             distinct = unify(texts).dictionary_encode()  # two values can also have been repaired to one text
-            entries = n[there] * 1.0, (distinct.indices.to_numpy()[terms[there]], labels[there])
+            entries = n[there] * 1.0, (to_numpy(distinct.indices)[terms[there]], labels[there])
             cells = csr_matrix(entries, shape=(len(distinct.dictionary), len(classes)))
             filled = _by_class(labels, n * there, classes)
             yield (

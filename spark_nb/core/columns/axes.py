@@ -11,6 +11,7 @@ from spark_nb.core.arrays import Floats, Ints
 from spark_nb.core.columns.categories import LooseIndex, categories
 from spark_nb.core.columns.numbers import doubles
 from spark_nb.core.columns.types import is_number, is_string
+from spark_nb.core.conversions import to_arrow, to_numpy
 from spark_nb.core.stats.histogram import Axis, find_texts, truncate
 from spark_nb.core.text.canonical import canonicalize
 
@@ -21,16 +22,16 @@ def read_axis(column: pa.Array, categorical: bool, shift: int = 0) -> tuple[Axis
     """The keys are -1 for missing cells. A text that spells a number is that number, unless `categorical`."""
     if _holds_numbers(column, categorical):
         values = doubles(column)
-        encoded = pa.array(truncate(values, shift), mask=~np.isfinite(values)).dictionary_encode()
-        return Axis(encoded.dictionary.to_numpy(), shift), encoded.indices.fill_null(-1).to_numpy()
+        encoded = to_arrow(truncate(values, shift), null=~np.isfinite(values)).dictionary_encode()
+        return Axis(to_numpy(encoded.dictionary), shift), to_numpy(encoded.indices, null=-1)
     texts, codes, _ = categories(column)
     texts = canonicalize(texts).cast(pa.large_string())
     numeric = np.zeros(len(texts), bool)
     if is_string(column.type) and not categorical:
-        numeric = pc.match_substring_regex(texts, _NUMBER).to_numpy(zero_copy_only=False)
-    numbers = np.nan_to_num(doubles(texts.filter(pa.array(numeric))))
+        numeric = to_numpy(pc.match_substring_regex(texts, _NUMBER))
+    numbers = np.nan_to_num(doubles(texts.filter(to_arrow(numeric))))
     keys = np.where(numeric, numeric.cumsum(), len(numbers) + (~numeric).cumsum()) - 1
-    return Axis(numbers, shift, texts.filter(pa.array(~numeric))), np.append(keys, -1).take(codes)
+    return Axis(numbers, shift, texts.filter(to_arrow(~numeric))), np.append(keys, -1).take(codes)
 
 
 class AxisIndex:
@@ -49,7 +50,7 @@ class AxisIndex:
         own, keys = read_axis(column, self._categorical)
         texts = find_texts(own.texts, self.axis.texts)
         if len(unknown := np.flatnonzero(texts < 0)):
-            texts[unknown] = LooseIndex(self.axis.texts, typed=True).find(own.texts.take(unknown))
+            texts[unknown] = LooseIndex(self.axis.texts, typed=True).find(own.texts.take(to_arrow(unknown)))
         texts = np.where(texts < len(self.axis.texts), texts + len(self.axis.numbers), -1)
         return np.concatenate([self._of_numbers(own.numbers), texts, [-1]]).take(keys), int(np.count_nonzero(keys < 0))
 

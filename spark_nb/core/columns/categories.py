@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from spark_nb.core.arrays import Flags, Ints, is_valid, offsets_of
 from spark_nb.core.columns.base import TermIds
 from spark_nb.core.columns.types import is_string
+from spark_nb.core.conversions import to_arrow, to_numpy
 from spark_nb.core.stats.tally import Tally
 from spark_nb.core.text.canonical import DATE, TYPED, canonicalize, loosen, spell_doubles, unify
 from spark_nb.core.text.tokenizer import repair_utf8
@@ -21,9 +22,9 @@ def categories(column: pa.Array) -> tuple[pa.Array, Ints, Flags]:
     if pa.types.is_null(column.type):
         column = column.cast(pa.string())
     if pa.types.is_floating(column.type):
-        column = pc.if_else(pc.is_finite(column), column, None)
+        column = to_arrow(numbers := to_numpy(column), null=~np.isfinite(numbers))
     encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
-    codes = (encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices).to_numpy()
+    codes = to_numpy(encoded.indices, null=-1)
     texts, invalid = repair_utf8(_as_text(encoded.dictionary))
     return texts, codes, invalid
 
@@ -88,10 +89,8 @@ class CategoryReader:
         if self._terms is None:
             self.form = TYPED if typed and len(texts) else self.form
         elif len(unknown := np.flatnonzero(ids == len(self._terms))):
-            distinct = texts.take(unknown).dictionary_encode()
-            ids[unknown] = self._respelled_ids(distinct.dictionary, self._terms, typed).take(
-                distinct.indices.to_numpy()
-            )
+            distinct = texts.take(to_arrow(unknown)).dictionary_encode()
+            ids[unknown] = self._respelled_ids(distinct.dictionary, self._terms, typed).take(to_numpy(distinct.indices))
         return ids
 
     def _respelled_ids(self, texts: pa.Array, terms: pa.Array, typed: bool) -> Ints:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from spark_nb.core.arrays import Floats, Ints
 from spark_nb.core.columns.categories import LooseIndex, categories
 from spark_nb.core.columns.types import is_string
+from spark_nb.core.conversions import from_strings, to_numpy
 from spark_nb.core.settings import named
 from spark_nb.core.spec import Spec
 from spark_nb.core.text.canonical import unify
@@ -36,7 +37,7 @@ def unfit_label(name: str) -> tuple[str, str]:
 def read_labels(column: pa.Array, name: str) -> tuple[list[str], Ints]:
     """The distinct labels as text, and each row's index among them: -1 for a null or NaN."""
     if pa.types.is_floating(column.type):
-        values = column.to_numpy(zero_copy_only=False)
+        values = to_numpy(column)
         unfit = np.isfinite(values) & ((values != np.floor(values)) | (np.abs(values) > LARGEST_DOUBLE))
         if unfit.any():
             raise InputError(str(values[unfit][0]).join(unfit_label(name)))
@@ -56,7 +57,7 @@ def merge_spellings(labels: Sequence[str]) -> tuple[list[str], Ints]:
 
     A label keeps its spelling if it has only one. Of several, the choice does not depend on their order.
     """
-    values = unify(pa.array(labels, pa.string())).to_pylist()
+    values = unify(from_strings(labels)).to_pylist()
     chosen: dict[str, str] = {}
     for value, label in zip(values, labels, strict=True):
         chosen[value] = min(chosen.get(value, label), label, key=lambda text: (text != value, text))

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_nb.core.arrays import Floats
+from spark_nb.core.conversions import to_numpy
 from spark_nb.core.stats.tally import Tally
 from spark_nb.errors import InputError
 
@@ -18,7 +19,7 @@ def doubles(column: pa.Array) -> Floats:
         column = column.cast(pa.string())
     if column.type != pa.float64():
         column = column.cast(pa.float64(), safe=False)
-    return column.to_numpy(zero_copy_only=False)
+    return to_numpy(column)
 
 
 def read_numbers(columns: Sequence[pa.Array], names: Sequence[str], tally: Tally, counts: bool) -> Floats:

@@ -8,6 +8,7 @@ import pyarrow as pa
 from spark_nb.core.arrays import Floats, Ints, is_valid, list_parts, positions_in_row, row_ids, slices
 from spark_nb.core.columns.base import TermIds
 from spark_nb.core.columns.numbers import check_counts, doubles
+from spark_nb.core.conversions import to_arrow, to_numpy
 from spark_nb.core.stats.tally import Tally
 from spark_nb.core.text.vocabulary import Vocabulary
 from spark_nb.errors import InputError
@@ -26,15 +27,15 @@ def read_vectors(column: pa.Array, name: str, width: int, tally: Tally) -> tuple
     parts = column.flatten() if pa.types.is_struct(column.type) else [column]
     items, indptr = list_parts(parts[-1])
     sizes = np.diff(indptr)
-    sparse = parts[0].fill_null(1).to_numpy() == 0 if len(parts) > 1 else np.zeros(len(column), bool)
+    sparse = to_numpy(parts[0], null=1) == 0 if len(parts) > 1 else np.zeros(len(column), bool)
     if sparse.any() and (sparse == present).all():
-        slots = parts[2].flatten().to_numpy()
+        slots = to_numpy(parts[2].flatten())
     else:
         slots = positions_in_row(indptr)
         if sparse.any():
-            slots[np.repeat(sparse, sizes)] = parts[2].filter(pa.array(sparse)).flatten().to_numpy()
+            slots[np.repeat(sparse, sizes)] = to_numpy(parts[2].filter(to_arrow(sparse)).flatten())
     if sparse.any():
-        sizes = np.where(sparse, parts[1].fill_null(0).to_numpy(), sizes)
+        sizes = np.where(sparse, to_numpy(parts[1], null=0), sizes)
     values = doubles(items)
     missing = len(values) - np.count_nonzero(finite := np.isfinite(values))
     tally.add("missing_cells", name, column.null_count + missing)
@@ -77,10 +78,10 @@ class VectorReader:
         self._name, self._learns, self.width = name, terms is None, width
         self.vocabulary = Vocabulary()
         if terms is not None:
-            self.vocabulary.integer_ids(terms.cast(pa.int64()).to_numpy(), add=True)
+            self.vocabulary.integer_ids(to_numpy(terms.cast(pa.int64())), add=True)
 
     def decode(self, ids: Ints) -> pa.Array:
-        return pa.array(self.vocabulary.integers(ids)).cast(pa.large_string())
+        return to_arrow(self.vocabulary.integers(ids)).cast(pa.large_string())
 
     def read(self, column: pa.Array, tally: Tally) -> Iterator[TermIds]:
         vectors, width = read_vectors(column, self._name, self.width, tally)

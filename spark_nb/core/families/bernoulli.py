@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_matrix
 
 from spark_nb.core.arrays import Floats, Ints, offsets_of, row_ids
 from spark_nb.core.families.base import Context, SparseRows
 from spark_nb.core.families.discrete import EncodedTerms, TermSampler, contrast, presence, split_gaps, vocabulary_size
 from spark_nb.core.families.log_table import SparseLogTable
+from spark_nb.core.matrices import CsrMatrix
 from spark_nb.core.stats.counts import Counts, by_class, by_term, on_common_cells, with_values
 
 _TELLING_ABSENCES = 64  # an explanation can name the absence of this many terms: those that some class has most often
@@ -20,7 +20,7 @@ class _Sum:
     """Σ f(P) over the terms that are there, plus Σ f(1 − P) over those that are absent."""
 
     def __init__(
-        self, f: Callable[[Floats], Floats], counts: Counts, cells: csr_matrix, missing: Floats, context: Context
+        self, f: Callable[[Floats], Floats], counts: Counts, cells: CsrMatrix, missing: Floats, context: Context
     ) -> None:
         alpha, classes = context.spec.smoothing, cells.indices
         there, absent = map(f, _probabilities(np.zeros(len(counts.class_weights)), counts.class_weights, alpha))
@@ -104,7 +104,7 @@ def sampler(counts: Counts, context: Context) -> TermSampler:
     return TermSampler(counts, base, extra, base * vocabulary_size(counts, context) + by_class(extra))
 
 
-def _cells(counts: Counts) -> tuple[Counts, csr_matrix, Floats]:
+def _cells(counts: Counts) -> tuple[Counts, CsrMatrix, Floats]:
     """The rows that hold each term, and for the same cells, the rows in which it is missing."""
     counts, gaps = split_gaps(counts)
     if gaps is None:

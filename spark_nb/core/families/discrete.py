@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_matrix
 
 from spark_nb.core.arrays import Flags, Floats, Ints, offsets_of, row_ids
+from spark_nb.core.conversions import to_numpy
 from spark_nb.core.families.base import Context, SparseRows
 from spark_nb.core.families.log_table import SparseLogTable
+from spark_nb.core.matrices import CsrMatrix
 from spark_nb.core.stats.counts import Counts, by_class, scatter_add_rows
 
 
@@ -54,7 +55,7 @@ def contrast(
 class TermSampler:
     """Draws terms in proportion to base[class] + extra[term, class]. A vector has a term for each slot."""
 
-    def __init__(self, counts: Counts, base: Floats, extra: csr_matrix, lengths: Floats | None) -> None:
+    def __init__(self, counts: Counts, base: Floats, extra: CsrMatrix, lengths: Floats | None) -> None:
         """`lengths` is each class's mean number of draws, or None for exactly one."""
         by_class = extra.tocsc()
         self.terms, self.width, self.form = counts.terms, counts.width, counts.form
@@ -75,7 +76,7 @@ class TermSampler:
         return SparseRows(np.ones(len(terms)), terms, rows)
 
 
-def amounts(counts: Counts, term_weight: str) -> csr_matrix:
+def amounts(counts: Counts, term_weight: str) -> CsrMatrix:
     return counts.documents if term_weight == "binary" else counts.totals
 
 
@@ -83,7 +84,7 @@ def presence(x: SparseRows) -> SparseRows:
     return SparseRows((x.values > 0).astype(np.float64), x.features, x.indptr)
 
 
-def class_totals(n: csr_matrix, context: Context) -> Floats:
+def class_totals(n: CsrMatrix, context: Context) -> Floats:
     if not context.remainder:
         return by_class(n)
     classes, rows, terms, totals = context.remainder.entries()
@@ -101,7 +102,7 @@ def without_gaps(counts: Counts) -> Counts:
     return counts.take(np.flatnonzero(_slots(counts) >= 0))
 
 
-def split_gaps(counts: Counts) -> tuple[Counts, csr_matrix | None]:
+def split_gaps(counts: Counts) -> tuple[Counts, CsrMatrix | None]:
     """As `without_gaps`, and for the same terms, the weight of the rows in which each is missing."""
     if not counts.width or (slots := _slots(counts)).min(initial=0) >= 0:
         return counts, None
@@ -113,4 +114,4 @@ def split_gaps(counts: Counts) -> tuple[Counts, csr_matrix | None]:
 
 
 def _slots(counts: Counts) -> Ints:
-    return counts.terms.cast(pa.int64()).to_numpy()
+    return to_numpy(counts.terms.cast(pa.int64()))

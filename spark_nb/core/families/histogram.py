@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_matrix, vstack
 
 from spark_nb.core.arrays import Floats, Ints
 from spark_nb.core.families.base import SparseRows
 from spark_nb.core.families.log_table import SparseLogTable
+from spark_nb.core.matrices import CsrMatrix, csr_matrix, vstack
 from spark_nb.core.stats.counts import by_class, with_values
 from spark_nb.core.stats.histogram import Histogram
 
@@ -73,7 +73,7 @@ class Grid:
         """The index of each cell among those that hold rows, or -1."""
         return self._search(self.flat(keys)) if self._lookup is None else self._lookup.take(self.flat(keys))
 
-    def counts(self, histogram: Histogram) -> csr_matrix:
+    def counts(self, histogram: Histogram) -> CsrMatrix:
         """Cells × classes."""
         entries = histogram.weights, (self.find(histogram.cells), histogram.cells[-1])
         counts = csr_matrix(entries, shape=(len(self), len(histogram.classes)))
@@ -87,7 +87,7 @@ class Grid:
 
 class Layer(NamedTuple):
     grid: Grid
-    values: csr_matrix  # cells × classes
+    values: CsrMatrix  # cells × classes
 
 
 class HistogramTable:
@@ -98,7 +98,7 @@ class HistogramTable:
         self._grids, self._base, self._named_by = [layer.grid for layer in layers], base, named_by
         self._firsts = np.cumsum([0, *map(len, self._grids)])
         nothing = np.zeros(len(base))
-        stacked = vstack([csr_matrix((0, len(base))), *(layer.values for layer in layers)], format="csr")
+        stacked = vstack([csr_matrix((0, len(base))), *(layer.values for layer in layers)])
         self._weights = SparseLogTable(nothing, stacked)
         self._zeros = zeros and (zeros.grid, SparseLogTable(nothing, zeros.values))
 

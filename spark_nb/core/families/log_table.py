@@ -4,12 +4,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from scipy.sparse import csr_matrix
 
 from spark_nb.core import kernels
 from spark_nb.core.arrays import Floats, Ints, slices
+from spark_nb.core.conversions import to_arrow, to_numpy
 from spark_nb.core.families.base import SparseRows, empty_scores
+from spark_nb.core.matrices import CsrMatrix, csr_matrix
 
 SMALL_TABLE = 1 << 20  # terms × classes, up to which every term has a dense row
 DENSE_GAIN = 4  # adding one sparse cell, or reaching a sparse row, costs as much as this many dense cells
@@ -23,7 +23,7 @@ class SparseLogTable:
     make those fast to add up, in memory that still follows the non-zeros. The term past the last has the base alone.
     """
 
-    def __init__(self, base: Floats, extra: csr_matrix) -> None:
+    def __init__(self, base: Floats, extra: CsrMatrix) -> None:
         self._base, self._values, self._classes, self._offsets = base, extra.data, extra.indices, extra.indptr
         self._codes: Ints | None = None
 
@@ -56,13 +56,19 @@ class SparseLogTable:
 
     def by_term(self) -> Floats:
         """Terms × classes, dense, with the term past the last: only for a small table."""
-        return np.vstack([self._extra(0, len(self._offsets) - 1).toarray() + self._base, self._base])
+        return np.vstack([self._dense_extra(slice(0, len(self._offsets) - 1)) + self._base, self._base])
 
-    def _extra(self, start: int, stop: int) -> csr_matrix:
-        offsets = self._offsets[start : stop + 1]
+    def _extra(self, terms: slice) -> SparseRows:
+        offsets = self._offsets[terms.start : terms.stop + 1]
         cells = slice(offsets[0], offsets[-1])
         values = self._values[cells] if self._codes is None else self._values.take(self._codes[cells])
-        return csr_matrix((values, self._classes[cells], offsets - offsets[0]), shape=(stop - start, len(self._base)))
+        return SparseRows(values, self._classes[cells], offsets - offsets[0])
+
+    def _dense_extra(self, terms: slice) -> Floats:
+        (values, classes, offsets), width = self._extra(terms), len(self._base)
+        size = (len(offsets) - 1) * width
+        cells = np.repeat(np.arange(0, size, width), np.diff(offsets)) + classes
+        return np.bincount(cells, values, size).reshape(-1, width)
 
     @cached_property
     def _layout(self) -> tuple[Floats, Floats, int, int, Ints, Ints, Floats]:
@@ -74,11 +80,11 @@ class SparseLogTable:
         dense = _aligned_zeros((common + 1) * stride + kernels.LANES)  # the last row, of zeros, is for padding
         rows = dense[: common * stride].reshape(common, stride)
         for part in slices(self._offsets[: common + 1], _LAID_OUT_AT_ONCE):
-            np.add(self._extra(part.start, part.stop).toarray(), self._base, out=rows[part, :width])
-        rare = self._extra(common, terms)
-        offsets = np.append(rare.indptr, rare.nnz).astype(np.int64)
-        base, extras = (np.ascontiguousarray(self._base, np.float64), np.ascontiguousarray(rare.data, np.float64))
-        return base, dense, common, stride, offsets, rare.indices.astype(np.int32), extras
+            np.add(self._dense_extra(part), self._base, out=rows[part, :width])
+        values, classes, offsets = self._extra(slice(common, terms))
+        base, extras = np.ascontiguousarray(self._base, np.float64), np.ascontiguousarray(values, np.float64)
+        offsets = np.append(offsets, len(extras)).astype(np.int64)
+        return base, dense, common, stride, offsets, classes.astype(np.int32), extras
 
 
 def _empty_entries(rows: int, room: int) -> tuple[Ints, Ints, Floats]:
@@ -96,7 +102,7 @@ def _dictionary_encode(values: Floats) -> tuple[Floats, Ints | None]:
     values = np.ascontiguousarray(values)
     sample = values[:: 1 + len(values) // 10_000]
     if len(np.unique(sample)) < len(sample) / 10:
-        encoded = pa.array(values).dictionary_encode()
+        encoded = to_arrow(values).dictionary_encode()
         if len(encoded.dictionary) <= 1 << 16:
-            return encoded.dictionary.to_numpy(), encoded.indices.to_numpy().astype(np.uint16)
+            return to_numpy(encoded.dictionary), to_numpy(encoded.indices).astype(np.uint16)
     return values, None

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
 from spark_nb.core.arrays import Flags, Floats, Ints
 from spark_nb.core.columns.base import TermIds
 from spark_nb.core.columns.vectors import dense_chunks
 from spark_nb.core.families.gaussian import GaussianTable
+from spark_nb.core.matrices import csr_matrix
 
 _NEAR = 10.0  # in the units of `GaussianTable.scale`
 _LARGEST = 1e75  # of a value and of a scale, so that no product overflows

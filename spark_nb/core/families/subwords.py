@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csr_matrix, vstack
 
 from spark_nb.core.arrays import Floats, Ints, row_ids
 from spark_nb.core.families.base import SparseRows, Table
 from spark_nb.core.families.discrete import EncodedTerms
+from spark_nb.core.matrices import CsrMatrix, csr_matrix, vstack
 from spark_nb.core.stats.counts import Counts, pad_csr
 from spark_nb.core.text.subwords import split_subwords
 from spark_nb.core.text.vocabulary import Vocabulary
@@ -24,7 +24,7 @@ _LONGEST_WORD = 64  # characters. The rest of a longer one gives no subwords
 _WORDS_AT_ONCE, _SCORES_AT_ONCE = 1 << 15, 1 << 20
 
 
-def subword_shares(words: pa.Array, vocabulary: Vocabulary, add: bool) -> csr_matrix:
+def subword_shares(words: pa.Array, vocabulary: Vocabulary, add: bool) -> CsrMatrix:
     """Words × subwords: the share of a word's amount that each receives. Unknown subwords are left out."""
     parts = [csr_matrix((0, 0))]
     for start in range(0, len(words), _WORDS_AT_ONCE):
@@ -35,10 +35,10 @@ def subword_shares(words: pa.Array, vocabulary: Vocabulary, add: bool) -> csr_ma
         parts.append(csr_matrix(entries, shape=(len(sizes), vocabulary.size)))
     if len(parts) == 2:
         return parts[1]
-    return vstack([pad_csr(part, part.shape[0], vocabulary.size) for part in parts], format="csr")
+    return vstack([pad_csr(part, part.shape[0], vocabulary.size) for part in parts])
 
 
-def count_subwords(words: Counts) -> tuple[Counts, csr_matrix]:
+def count_subwords(words: Counts) -> tuple[Counts, CsrMatrix]:
     """The subwords' counts, and the words' shares."""
     vocabulary = Vocabulary()
     shares = subword_shares(words.terms, vocabulary, add=True)
@@ -50,8 +50,8 @@ class EncodedWords(NamedTuple):
     """A chunk of rows: its known terms, and the distinct words that have to be taken apart."""
 
     terms: EncodedTerms
-    amounts: csr_matrix  # rows × those words
-    shares: csr_matrix  # those words × subwords
+    amounts: CsrMatrix  # rows × those words
+    shares: CsrMatrix  # those words × subwords
     words: pa.Array
     ids: Ints  # each word's index in the table, or one past all of those if it is unknown
 
@@ -84,7 +84,7 @@ class SubwordTable:
         summed = csr_matrix((values, (rows, features)), shape=(len(first), features.max(initial=0) + 1))
         return SparseRows(summed.data, summed.indices, summed.indptr)
 
-    def _by_word(self, cells: EncodedWords) -> Iterator[tuple[csr_matrix, Ints, Floats]]:
+    def _by_word(self, cells: EncodedWords) -> Iterator[tuple[CsrMatrix, Ints, Floats]]:
         """For a bounded number of words at a time: their amounts, their ids, and words × classes."""
         step, count = max(1, _SCORES_AT_ONCE // self.classes), len(cells.ids)
         for start in range(0, count, step):

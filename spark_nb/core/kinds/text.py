@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csr_matrix
 
 from spark_nb.core.arrays import Flags, Ints, offsets_of, row_ids
 from spark_nb.core.columns.base import TermIds
 from spark_nb.core.columns.term_weights import drop_unknown, lognorm, merge_repeats
 from spark_nb.core.columns.text import TextReader
 from spark_nb.core.columns.types import is_list, is_string
+from spark_nb.core.conversions import to_arrow, to_numpy
 from spark_nb.core.families import FAMILIES
 from spark_nb.core.families.base import Context, SparseRows, Table
 from spark_nb.core.families.discrete import EncodedTerms, TermSampler
 from spark_nb.core.families.subwords import EncodedWords, SubwordTable, count_subwords, subword_shares
 from spark_nb.core.kinds.base import Accumulator, Columns, Draw, Encoder
 from spark_nb.core.kinds.terms import TermAccumulator, TermEncoder, TermKind, in_term_order
+from spark_nb.core.matrices import csr_matrix
 from spark_nb.core.setting_types import COLUMNS
 from spark_nb.core.settings import Role, Setting, named
 from spark_nb.core.spec import FeatureGroup, Spec
@@ -159,7 +160,9 @@ class SubwordEncoder(TextEncoder):
         words = terms.filter(wanted)
         ids, local = _distinct(words.ids)
         listed, new = np.split(ids, [np.searchsorted(ids, self.size)])
-        spelled = pa.concat_arrays([self.terms.take(listed).cast(pa.large_string()), unseen.decode(new - self.size)])
+        spelled = pa.concat_arrays(
+            [self.terms.take(to_arrow(listed)).cast(pa.large_string()), unseen.decode(new - self.size)]
+        )
         return EncodedWords(
             EncodedTerms(SparseRows(known.amounts, known.ids, known.indptr), present),
             csr_matrix((words.amounts, local, words.indptr), shape=(len(present), len(ids))),
@@ -181,7 +184,7 @@ def term_orders(terms: pa.Array, spec: Spec) -> Ints:
     """0 for a word, 1 for a bigram and 2 for a trigram."""
     if spec.ngrams == 1:
         return np.zeros(len(terms), np.int8)
-    return np.minimum(pc.count_substring(terms, JOINER).to_numpy(), spec.ngrams - 1).astype(np.int8)
+    return np.minimum(to_numpy(pc.count_substring(terms, JOINER)), spec.ngrams - 1).astype(np.int8)
 
 
 class _KnownTerms:
@@ -197,7 +200,7 @@ class _KnownTerms:
             yield TermIds(indptr, ids, present, amounts)
 
     def decode(self, ids: Ints) -> pa.Array:
-        return self._encoder.terms.take(ids)
+        return self._encoder.terms.take(to_arrow(ids))
 
 
 def _draw(sampler: TermSampler, once: bool, classes: Ints, random: np.random.Generator) -> Columns:

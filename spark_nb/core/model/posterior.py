@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_nb.core.arrays import Flags, Floats, Ints
+from spark_nb.core.conversions import to_arrow
 from spark_nb.core.model.decision import TIE, DecisionRule
 
 FLOOR = -1e300  # stands for log 0 where a finite number is needed
@@ -37,7 +38,7 @@ class Posterior:
     def predicted(self) -> Ints:
         """The class that the decision rule picks, whatever its confidence."""
         if self._predicted is None and self.rule.picks_likeliest:  # this needs no exponentials
-            self._predicted = (self.relative >= -TIE).argmax(axis=1)
+            self._predicted = _first_true(self.relative >= -TIE)
         elif self._predicted is None:
             self._predicted = self.rule.predict(self.probability)
         return self._predicted
@@ -91,15 +92,24 @@ class Posterior:
 
     def take_predicted(self, by_class: pa.Array) -> pa.Array:
         """For each row, the value of its predicted class, or null below the minimum confidence."""
-        return by_class.take(pa.array(self.predicted, mask=self.abstained))
+        return by_class.take(to_arrow(self.predicted, null=self.abstained))
 
     def probability_map(self, labels: pa.Array, count: int) -> pa.Array:
         """For each row, a map from label to probability: of the `likeliest` classes, or of all if `count` is 0."""
         classes, probabilities = self.likeliest(min(count or len(labels), len(labels)))
-        items = labels.take(classes.ravel()), pa.array(probabilities.ravel())
+        items = labels.take(to_arrow(classes.ravel())), to_arrow(probabilities.ravel())
         return pa.MapArray.from_arrays(row_offsets(probabilities), *items)
+
+
+def _first_true(flags: Flags) -> Ints:
+    """For each row, which must have one. `argmax` is ten times as slow where the columns are contiguous."""
+    if flags.flags.c_contiguous:
+        return flags.argmax(axis=1)
+    width = flags.shape[1]
+    falling = np.arange(width, 0, -1, dtype=np.min_scalar_type(width))
+    return width - (flags * falling).max(axis=1).astype(np.int64)
 
 
 def row_offsets(matrix: Floats) -> pa.Array:
     """Where each row starts in the flattened matrix, as an Arrow list needs it."""
-    return pa.array(np.arange(0, matrix.size + 1, matrix.shape[1], dtype=np.int32))
+    return to_arrow(np.arange(0, matrix.size + 1, matrix.shape[1], dtype=np.int32))

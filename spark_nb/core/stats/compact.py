@@ -6,15 +6,17 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
+from spark_nb.core.conversions import to_arrow, to_numpy
+
 _OTHER = 255  # stands for a value that is listed apart
 
 
 def in_one_row(values: NDArray[Any]) -> pa.Array:
-    return pa.LargeListArray.from_arrays([0, len(values)], values)
+    return pa.LargeListArray.from_arrays(to_arrow(np.array([0, len(values)])), to_arrow(values))
 
 
 def from_one_row(column: pa.ChunkedArray) -> NDArray[Any]:
-    return column.chunk(0).values.to_numpy()
+    return to_numpy(column.chunk(0).values)
 
 
 @np.errstate(invalid="ignore")

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix
 
 from spark_nb.core import kernels
-from spark_nb.core.arrays import Floats, Ints, binary_array, bytes_of, contiguous, offsets_of, padded
+from spark_nb.core.arrays import Floats, Ints, bytes_of, contiguous, offsets_of, padded
+from spark_nb.core.conversions import binary_array, from_strings, to_arrow, to_numpy
+from spark_nb.core.matrices import CsrMatrix, csr_matrix
 from spark_nb.core.stats import compact
 from spark_nb.core.stats.base import Statistic, common_width, decay
 from spark_nb.core.text.canonical import TOKENS, TYPED, canonicalize, loosen
@@ -28,7 +29,7 @@ class Counts(Statistic):
 
     terms: pa.Array
     classes: tuple[str, ...]
-    matrix: csr_matrix
+    matrix: CsrMatrix
     class_weights: Floats  # by class: the weight of the rows in which the column is not missing
     width: int = 0  # the size of a vector; 0 for other columns
     form: str = ""  # how the cells arrived; see `canonical`
@@ -38,26 +39,26 @@ class Counts(Statistic):
     def of_rows(cls, classes: Sequence[str], rows: Floats) -> "Counts":
         """Row weights alone: the statistic behind the prior."""
         cells = csr_matrix((0, len(classes)), dtype=np.complex128)
-        return cls(pa.array([], pa.large_string()), tuple(classes), cells, rows)
+        return cls(from_strings([]), tuple(classes), cells, rows)
 
     @classmethod
     def of_matrices(
         cls,
         terms: pa.Array,
         classes: Sequence[str],
-        totals: csr_matrix,
-        documents: csr_matrix,
+        totals: CsrMatrix,
+        documents: CsrMatrix,
         class_weights: Floats,
         **facts: Any,
     ) -> "Counts":
         return cls(terms, tuple(classes), totals + 1j * documents, class_weights, **facts)
 
     @property
-    def totals(self) -> csr_matrix:
+    def totals(self) -> CsrMatrix:
         return with_values(self.matrix, self.matrix.data.real)
 
     @property
-    def documents(self) -> csr_matrix:
+    def documents(self) -> CsrMatrix:
         return with_values(self.matrix, self.matrix.data.imag)
 
     @property
@@ -66,7 +67,7 @@ class Counts(Statistic):
         return 12 * self.matrix.nnz + self.terms.nbytes + 40 * len(self.terms)
 
     def take(self, terms: Ints) -> "Counts":
-        return replace(self, terms=self.terms.take(terms), matrix=self.matrix[terms])
+        return replace(self, terms=self.terms.take(to_arrow(terms)), matrix=self.matrix[terms])
 
     def scaled(self, factor: float) -> "Counts":
         """As if each row had weighed `factor` times as much."""
@@ -157,17 +158,17 @@ class Counts(Statistic):
         if (terms := spell(self.terms)).equals(self.terms):
             return self
         encoded = terms.dictionary_encode()
-        cells = scatter_add_rows(self.matrix, encoded.indices.to_numpy(), len(encoded.dictionary))
+        cells = scatter_add_rows(self.matrix, to_numpy(encoded.indices), len(encoded.dictionary))
         return replace(self, terms=encoded.dictionary, matrix=cells)
 
     def to_arrow(self) -> pa.Table:
-        offsets = pa.array(self.matrix.indptr, pa.int32())
+        offsets = to_arrow(self.matrix.indptr).cast(pa.int32())
         lists = {
             "class": self._narrow_indices(),
             "total": _narrowed(self.matrix.data.real),
             "documents": _narrowed(self.matrix.data.imag),
         }
-        columns = {name: pa.ListArray.from_arrays(offsets, values) for name, values in lists.items()}
+        columns = {name: pa.ListArray.from_arrays(offsets, to_arrow(values)) for name, values in lists.items()}
         return pa.table({"term": self.terms, **columns}, metadata=self._facts())
 
     def to_transit(self) -> pa.Table:
@@ -195,9 +196,9 @@ class Counts(Statistic):
 def _stored_parts(table: pa.Table) -> tuple[pa.Array, NDArray[Any], Ints, Ints]:
     terms, indices, totals, documents = map(contiguous, table.columns)
     data = np.empty(len(indices.values), np.complex128)
-    data.real, data.imag = totals.values.to_numpy(), documents.values.to_numpy()
-    offsets = indices.offsets.to_numpy().copy() if len(terms) else np.zeros(1, np.int32)
-    return terms, data, indices.values.to_numpy().astype(np.int32), offsets
+    data.real, data.imag = to_numpy(totals.values), to_numpy(documents.values)
+    offsets = to_numpy(indices.offsets).copy() if len(terms) else np.zeros(1, np.int32)
+    return terms, data, to_numpy(indices.values).astype(np.int32), offsets
 
 
 def _transit_parts(table: pa.Table) -> tuple[pa.Array, NDArray[Any], Ints, Ints]:
@@ -207,32 +208,32 @@ def _transit_parts(table: pa.Table) -> tuple[pa.Array, NDArray[Any], Ints, Ints]
     return terms, data, compact.from_one_row(table["class"]).astype(np.int32), offsets
 
 
-def by_class(x: csr_matrix) -> Floats:
+def by_class(x: CsrMatrix) -> Floats:
     return x.T @ np.ones(x.shape[0])
 
 
-def by_term(x: csr_matrix) -> Floats:
+def by_term(x: CsrMatrix) -> Floats:
     return x @ np.ones(x.shape[1])
 
 
-def on_common_cells(one: csr_matrix, other: csr_matrix) -> tuple[csr_matrix, csr_matrix]:
+def on_common_cells(one: CsrMatrix, other: CsrMatrix) -> tuple[CsrMatrix, CsrMatrix]:
     """The two matrices, each with an entry wherever either has one."""
     both = one + 1j * other
     return with_values(both, both.data.real), with_values(both, both.data.imag)
 
 
-def with_values(matrix: csr_matrix, values: NDArray[Any]) -> csr_matrix:
+def with_values(matrix: CsrMatrix, values: NDArray[Any]) -> CsrMatrix:
     """Other values in the same cells. The two matrices share their index arrays: sort neither in place."""
     return csr_matrix((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
-def pad_csr(matrix: csr_matrix, rows: int, columns: int) -> csr_matrix:
+def pad_csr(matrix: CsrMatrix, rows: int, columns: int) -> CsrMatrix:
     """With empty rows and columns added."""
     offsets = np.pad(matrix.indptr, (0, rows - matrix.shape[0]), "edge")
     return csr_matrix((matrix.data, matrix.indices, offsets), shape=(rows, columns))
 
 
-def scatter_add_rows(matrix: csr_matrix, indices: Ints, rows: int) -> csr_matrix:
+def scatter_add_rows(matrix: CsrMatrix, indices: Ints, rows: int) -> CsrMatrix:
     """Each row added to the row of the result that `indices` names."""
     sources = np.full(rows, len(indices))
     sources[indices] = np.arange(len(indices))

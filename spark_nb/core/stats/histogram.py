@@ -16,12 +16,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_nb.core.arrays import Floats, Ints, contiguous
+from spark_nb.core.conversions import from_strings, to_arrow, to_numpy
 from spark_nb.core.stats.base import Statistic, decay
 from spark_nb.errors import InputError
 
 MOST_KEYS = {1: 2048, 2: 256}  # on each axis, by the number of axes
 MOST_CELLS = 1_000_000
-_NO_TEXTS = pa.nulls(0, pa.large_string())  # pa.array would import pandas at start-up
+_NO_TEXTS = from_strings([])
 
 
 def truncate(values: Floats, shift: int) -> Floats:
@@ -57,7 +58,7 @@ class Axis(NamedTuple):
             return bool(np.count_nonzero(keys[1:] != keys[:-1]) < most)
 
         shift = self.shift if fits(self.shift) else bisect_left(range(64), True, self.shift, key=fits)
-        numbers, texts = np.unique(truncate(ordered, shift)), self.texts.filter(pa.array(of_texts)).unique().sort()
+        numbers, texts = np.unique(truncate(ordered, shift)), self.texts.filter(to_arrow(of_texts)).unique().sort()
         indices = np.searchsorted(numbers, truncate(self.numbers, shift))
         return Axis(numbers, shift, texts), np.append(indices, len(numbers) + find_texts(self.texts, texts))
 
@@ -66,7 +67,7 @@ def find_texts(texts: pa.Array, known: pa.Array) -> Ints:
     """The index of each text among the known ones, or -1."""
     if not len(texts):
         return np.zeros(0, np.int64)
-    return pc.index_in(texts, known).fill_null(-1).to_numpy().astype(np.int64)
+    return to_numpy(pc.index_in(texts, known), null=-1).astype(np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,11 +135,14 @@ class Histogram(Statistic):
 
     def to_arrow(self) -> pa.Table:
         """One row, with a list for each array."""
-        arrays = {"class": self.cells[-1].astype(np.uint16), "weight": self.weights}
+        arrays = {"class": to_arrow(self.cells[-1].astype(np.uint16)), "weight": to_arrow(self.weights)}
         for index, axis in enumerate(self.axes):
-            keys = self.cells[index].astype(np.int32)
-            arrays |= {f"key_{index}": keys, f"numbers_{index}": axis.numbers, f"texts_{index}": axis.texts}
-        lists = {name: pa.ListArray.from_arrays([0, len(values)], values) for name, values in arrays.items()}
+            keys, numbers = to_arrow(self.cells[index].astype(np.int32)), to_arrow(axis.numbers)
+            arrays |= {f"key_{index}": keys, f"numbers_{index}": numbers, f"texts_{index}": axis.texts}
+        lists = {
+            name: pa.ListArray.from_arrays(to_arrow(np.array([0, len(values)], np.int32)), values)
+            for name, values in arrays.items()
+        }
         facts = {"columns": self.columns, "classes": self.classes, "shifts": [axis.shift for axis in self.axes]}
         return pa.table(lists, metadata={"facts": json.dumps(facts)})
 
@@ -147,12 +151,12 @@ class Histogram(Statistic):
         facts = json.loads(table.schema.metadata[b"facts"])
         arrays = {name: contiguous(table[name]).values for name in table.column_names}
         axes = tuple(
-            Axis(arrays[f"numbers_{index}"].to_numpy(), shift, arrays[f"texts_{index}"])
+            Axis(to_numpy(arrays[f"numbers_{index}"]), shift, arrays[f"texts_{index}"])
             for index, shift in enumerate(facts["shifts"])
         )
         rows = [*(f"key_{index}" for index in range(len(axes))), "class"]
-        cells = np.array([arrays[name].to_numpy() for name in rows], np.int64)
-        return cls(tuple(facts["columns"]), tuple(facts["classes"]), axes, cells, arrays["weight"].to_numpy())
+        cells = np.array([to_numpy(arrays[name]) for name in rows], np.int64)
+        return cls(tuple(facts["columns"]), tuple(facts["classes"]), axes, cells, to_numpy(arrays["weight"]))
 
 
 def _joined(axes: Sequence[Axis], keys: Sequence[Ints]) -> tuple[Axis, Ints]:

@@ -11,7 +11,8 @@ from functools import reduce
 import numpy as np
 import pyarrow as pa
 
-from spark_nb.core.arrays import Floats, Ints, run_lengths, run_starts
+from spark_nb.core.arrays import Floats, Ints, contiguous, run_lengths, run_starts
+from spark_nb.core.conversions import to_arrow, to_numpy
 from spark_nb.core.stats.base import Statistic, common_width, decay
 
 
@@ -102,13 +103,14 @@ class Moments(Statistic):
     def to_arrow(self) -> pa.Table:
         columns = {name: getattr(self, name).ravel() for name in ("weight", "mean", "squares")}
         columns |= {name: np.tile(getattr(self, name), len(self.classes)) for name in ("low", "high")}
-        return pa.table(columns, metadata={"facts": json.dumps({"classes": self.classes})})
+        facts = {"facts": json.dumps({"classes": self.classes})}
+        return pa.table({name: to_arrow(values) for name, values in columns.items()}, metadata=facts)
 
     @classmethod
     def from_arrow(cls, table: pa.Table) -> "Moments":
         classes = tuple(json.loads(table.schema.metadata[b"facts"])["classes"])
         shape = (len(classes), len(table) // len(classes))
-        weight, mean, squares, low, high = (column.to_numpy().reshape(shape) for column in table.columns)
+        weight, mean, squares, low, high = (to_numpy(contiguous(column)).reshape(shape) for column in table.columns)
         return cls(classes, weight, mean, squares, low[0], high[0])
 
 

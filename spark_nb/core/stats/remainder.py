@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_matrix
 
 from spark_nb.core.arrays import Flags, Floats, Ints
+from spark_nb.core.matrices import csr_matrix
 from spark_nb.core.stats.counts import Counts
 
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_matrix
 
 from spark_nb.core.arrays import Ints, offsets_of
+from spark_nb.core.conversions import to_arrow
+from spark_nb.core.matrices import csr_matrix
 from spark_nb.core.stats.counts import Counts
 from spark_nb.core.threads import map_in_threads
 
@@ -42,7 +43,7 @@ def concatenate_shards(shards: Sequence[pa.Table], class_order: Order) -> Counts
 
     map_in_threads(place, shards, np.split(starts, np.cumsum(list(map(len, terms)))))
     cells = csr_matrix((data, indices, offsets), shape=(len(order), len(joint.classes)))
-    return replace(joint, terms=pa.concat_arrays(terms).take(order), matrix=cells)
+    return replace(joint, terms=pa.concat_arrays(terms).take(to_arrow(order)), matrix=cells)
 
 
 def _outline(shard: pa.Table) -> tuple[Counts, pa.Array, Ints, Ints]:

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, SupportsFloat
 
+import numpy as np
 import pyarrow as pa
 
 from spark_nb.core.arrays import Ints
+from spark_nb.core.conversions import from_strings, to_arrow
 from spark_nb.core.stats.base import Statistic
 
 
@@ -51,9 +53,9 @@ class Tally(Statistic):
         return merged
 
     def to_arrow(self) -> pa.Table:
-        rows = [{"event": event, "column": column, "count": n} for (event, column), n in self._counts.items()]
-        schema = pa.schema({"event": pa.string(), "column": pa.string(), "count": pa.float64()})
-        return pa.Table.from_pylist(rows, schema)
+        events, columns = (from_strings(key[part] for key in self._counts).cast(pa.string()) for part in (0, 1))
+        counts = to_arrow(np.fromiter(self._counts.values(), float))
+        return pa.table({"event": events, "column": columns, "count": counts})
 
     @classmethod
     def from_arrow(cls, table: pa.Table) -> "Tally":

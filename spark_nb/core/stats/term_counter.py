@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix
 
 from spark_nb.core import kernels
 from spark_nb.core.arrays import Floats, Ints, at_least, offsets_of
+from spark_nb.core.matrices import csr_matrix
 from spark_nb.core.stats.counts import Counts
 
 _ENTRIES_PER_CELL = 4  # each flush reads all the counts so far, so the buffer grows with them

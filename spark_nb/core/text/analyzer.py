@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from spark_nb.core import kernels
 from spark_nb.core.arrays import Ints, bytes_of, offsets_of, padded, slices
+from spark_nb.core.conversions import to_arrow
 from spark_nb.core.spec import Spec
 from spark_nb.core.text.stop_words import StopWords
 from spark_nb.core.text.tokenizer import Tokens
@@ -73,7 +74,7 @@ def _index(terms: pa.Array, ngrams: int) -> Vocabulary:
     firsts = np.searchsorted(joiners, offsets)
     counts = np.diff(firsts)
     vocabulary = Vocabulary(len(words := np.flatnonzero(counts == 0)))
-    vocabulary.add_strings(terms.take(words))
+    vocabulary.add_strings(terms.take(to_arrow(words)))
     vocabulary.spread(words, len(terms))
     for part in slices(offsets, _BYTES_AT_ONCE):
         text = padded(data[(origin := offsets[part.start]) : offsets[part.stop]])

@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_nb.core.conversions import to_arrow, to_numpy
+
 TYPED, TOKENS = "typed", "tokens"  # the forms that a counted column can arrive in, beside "" for plain strings
 DATE = r"^\d{4}-\d\d-\d\d"
 
@@ -44,10 +46,10 @@ def loosen(texts: pa.Array, typed: bool = False) -> pa.Array:
 
 
 def spell_doubles(values: pa.Array) -> pa.Array:
-    numbers = values.to_numpy()
+    numbers = to_numpy(values)
     is_whole = (numbers == np.floor(numbers)) & (np.abs(numbers) < 2.0**63)
-    integers = pa.array(np.where(is_whole, numbers, 0).astype(np.int64))
-    return pc.if_else(is_whole, integers.cast(pa.string()), values.cast(pa.string()))
+    integers = to_arrow(np.where(is_whole, numbers, 0).astype(np.int64))
+    return pc.if_else(to_arrow(is_whole), integers.cast(pa.string()), values.cast(pa.string()))
 
 
 def _replace(texts: pa.Array, rules: Sequence[tuple[str, str]]) -> pa.Array:
@@ -58,4 +60,4 @@ def _replace(texts: pa.Array, rules: Sequence[tuple[str, str]]) -> pa.Array:
     changed = texts.filter(applies)
     for pattern, replacement in rules:
         changed = pc.replace_substring_regex(changed, pattern, replacement)
-    return pc.replace_with_mask(texts, applies.fill_null(False), changed)
+    return pc.replace_with_mask(texts, to_arrow(to_numpy(applies, null=False)), changed)

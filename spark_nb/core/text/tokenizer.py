@@ -9,9 +9,12 @@ import pyarrow.compute as pc
 
 from spark_nb.core import kernels
 from spark_nb.core.arrays import Bytes, Flags, Ints, bytes_of, is_valid, list_parts, offsets_of
+from spark_nb.core.conversions import from_strings, to_numpy
 from spark_nb.core.text.normalization import normalize
 from spark_nb.core.text.unicode import LATEST_RULE, fold_case
 from spark_nb.core.text.vocabulary import JOINER, Spans
+
+_EMPTY = from_strings([""])[0]
 
 
 class Tokens(NamedTuple):
@@ -29,14 +32,13 @@ def repair_utf8(strings: pa.Array) -> tuple[pa.Array, Flags]:
     except pa.ArrowInvalid:
         texts = [cell if cell is None else cell.decode(errors="replace") for cell in raw.to_pylist()]
         clean = pa.array(texts, pa.large_string())
-        differs = pc.not_equal(clean.cast(pa.large_binary()), raw).fill_null(False)
-        return clean, differs.to_numpy(zero_copy_only=False)
+        return clean, to_numpy(pc.not_equal(clean.cast(pa.large_binary()), raw), null=False)
 
 
 def split(texts: pa.Array, rule: int = LATEST_RULE) -> Tokens:
     """The default tokens of valid UTF-8. A null text has none."""
     # Arrow lets a null keep bytes in the buffer.
-    return split_bytes(*bytes_of(texts.fill_null("") if texts.null_count else texts), rule)
+    return split_bytes(*bytes_of(texts.fill_null(_EMPTY) if texts.null_count else texts), rule)
 
 
 def split_bytes(data: Bytes, offsets: Ints, rule: int) -> Tokens:

@@ -8,7 +8,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from spark_nb.core import kernels
-from spark_nb.core.arrays import Bytes, Ints, at_least, binary_array, bytes_of, offsets_of, padded, slices
+from spark_nb.core.arrays import Bytes, Ints, at_least, bytes_of, offsets_of, padded, slices
+from spark_nb.core.conversions import binary_array
 
 JOINER = "\x1f"  # between the tokens of a stored n-gram; a space can be part of a ready-made token
 _LEAST_ROOM = 256

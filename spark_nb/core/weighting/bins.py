@@ -8,7 +8,6 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
 from spark_nb.core.arrays import Floats
 from spark_nb.core.families.base import Context, Table
@@ -17,6 +16,7 @@ from spark_nb.core.families.histogram import Grid, HistogramTable, Layer, quanti
 from spark_nb.core.families.log_table import SparseLogTable
 from spark_nb.core.kinds.base import Encoder
 from spark_nb.core.kinds.histogram import HistogramEncoder, scored_elsewhere
+from spark_nb.core.matrices import CsrMatrix, csr_matrix
 from spark_nb.core.stats import Counts
 from spark_nb.core.stats.counts import by_class, by_term, with_values
 from spark_nb.core.stats.histogram import Histogram
@@ -30,7 +30,7 @@ _BELL_BINS, _LEAST_VARIANCE, _BELL_LIMIT = {1: 128, 2: 16}, 0.01, 8.0
 _RESOLUTIONS = {1: (4, 16, 128), 2: (6, 24, 96)}  # the bins on each axis, by the number of axes
 
 
-def shrunk_log_ratios(n: csr_matrix, class_weights: Floats) -> csr_matrix:
+def shrunk_log_ratios(n: CsrMatrix, class_weights: Floats) -> CsrMatrix:
     """log(n / p + m), less the log m that all classes share, and so 0 wherever n is."""
     shares = ratio(class_weights, class_weights.sum())
     return with_values(n, np.log1p(ratio(n.data, shares[n.indices] * _PSEUDO_ROWS)))

@@ -11,7 +11,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
 from spark_nb.core.arrays import Floats, offsets_of
 from spark_nb.core.families.base import Context, SparseRows, Table
@@ -20,6 +19,7 @@ from spark_nb.core.families.log_table import SparseLogTable
 from spark_nb.core.families.subwords import SubwordTable, count_subwords
 from spark_nb.core.kinds.base import Encoder
 from spark_nb.core.kinds.text import SubwordEncoder, TextEncoder, term_orders
+from spark_nb.core.matrices import CsrMatrix
 from spark_nb.core.stats.counts import Counts, by_class, by_term, scatter_add_rows, with_values
 from spark_nb.core.stats.moments import ratio
 from spark_nb.core.stats.shards import frequent_first
@@ -100,17 +100,17 @@ class TextComponents(Components):
         values = (_weighted_sum(self._subword_ratios, one) for one in np.eye(len(_TABLES)))
         return [self._with_subwords(self._single_tables[0], own) for own in values]
 
-    def _balanced(self, n: csr_matrix) -> csr_matrix:
+    def _balanced(self, n: CsrMatrix) -> CsrMatrix:
         return with_values(n, n.data * self._per_amount.take(n.indices))
 
-    def _term_values(self, by_kind: Floats) -> csr_matrix:
+    def _term_values(self, by_kind: Floats) -> CsrMatrix:
         orders = np.repeat(self._orders, np.diff(self._ratios.indptr))
         return _weighted_sum(self._ratios, (weights.take(orders) for weights in by_kind.T))
 
-    def _term_table(self, values: csr_matrix) -> TermTable:
+    def _term_table(self, values: CsrMatrix) -> TermTable:
         return TermTable(self._counts.terms, SparseLogTable(np.zeros(values.shape[1]), values))
 
-    def _with_subwords(self, terms: TermTable, values: csr_matrix) -> SubwordTable:
+    def _with_subwords(self, terms: TermTable, values: CsrMatrix) -> SubwordTable:
         return SubwordTable(terms, replace(self._term_table(values), terms=self._subword_terms), values.shape[1])
 
 
@@ -119,13 +119,13 @@ def foldable_words(counts: Counts) -> int:
     return max(_FOLDED_CELLS, counts.matrix.nnz) // len(counts.classes)
 
 
-def _balance(n: csr_matrix) -> Floats:
+def _balance(n: CsrMatrix) -> Floats:
     """1 / (p·K), where K counts the classes that have any amount."""
     totals = by_class(n)
     return ratio(np.full(len(totals), totals.sum()), totals * np.count_nonzero(totals))
 
 
-def _weighted_sum(r: csr_matrix, weights: Iterable[Any]) -> csr_matrix:
+def _weighted_sum(r: CsrMatrix, weights: Iterable[Any]) -> CsrMatrix:
     """A table's weight is one number, or one for each cell."""
     totals, values = np.repeat(by_term(r), np.diff(r.indptr)), np.zeros(r.nnz)
     for table, weight in zip(_TABLES.values(), weights, strict=True):

@@ -30,9 +30,10 @@ from spark_nb.spark.training.fit import check_tuning_settings
 from spark_nb.spark.training.publish import publish_version
 from spark_nb.store.filesystem import LocalFiles
 from spark_nb.store.format import Manifest
+from spark_nb.store.log import ConcurrentWriteError
 from spark_nb.store.publisher import Publisher
 from spark_nb.store.retention import Retention, prune
-from spark_nb.store.versions import ConcurrentWriteError, Store
+from spark_nb.store.versions import Store
 
 _ACTION = "stream"
 _REMOTE_PRUNING_SECONDS = 600  # there, pruning reads the manifest of each version that is within its grace

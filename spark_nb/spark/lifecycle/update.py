@@ -16,8 +16,9 @@ from spark_nb.spark.errors import input_errors
 from spark_nb.spark.lifecycle.new_rows import NewRows, facts_since, with_label_type
 from spark_nb.spark.lifecycle.summing import publish_sum
 from spark_nb.store.format import Manifest
+from spark_nb.store.log import ConcurrentWriteError
 from spark_nb.store.publisher import Publisher
-from spark_nb.store.versions import ConcurrentWriteError, Version
+from spark_nb.store.versions import Version
 
 _ATTEMPTS = 8
 

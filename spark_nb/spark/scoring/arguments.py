@@ -1,19 +1,23 @@
 """How a model's columns are passed to the scoring UDF.
 
 Spark copies each argument of each row several times on its way to Python, at a cost that hardly depends on its size.
-So small columns of one type travel together, as one array.
+So small columns of one type travel together, as one array. Strings go faster still end to end, beside their lengths.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from spark_nb.core.arrays import bytes_of, is_valid, offsets_of
+from spark_nb.core.conversions import binary_array, to_arrow, to_numpy
 from spark_nb.core.spec import Spec
 from spark_nb.spark import compat
 from spark_nb.spark.schema import InputColumns, scratch_column
@@ -22,27 +26,49 @@ _PACKABLE = (T.StringType, T.IntegralType, T.FloatType, T.DoubleType, T.BooleanT
 _LEAST_PACKED = 3
 
 
-class Layout(NamedTuple):
-    """The columns that each argument holds."""
+class Part(NamedTuple):
+    """Columns that travel together."""
 
-    names: list[list[str]]
+    names: list[str]
+    joined: bool = False  # whether they take two arguments: the strings end to end, and an array of their lengths
+
+    def read(self, arguments: Iterator[pa.Array]) -> list[pa.Array]:
+        first, width = next(arguments), len(self.names)
+        if width == 1:
+            return [first]
+        cells, rows = _split(first, next(arguments).flatten()) if self.joined else first.flatten(), len(first)
+        by_column = pc.take(cells, _transposing(rows, width), boundscheck=False)
+        return [by_column.slice(column * rows, rows) for column in range(width)]
+
+
+def _split(joined: pa.Array, lengths: pa.Array) -> pa.Array:
+    data, offsets = bytes_of(joined)[0], offsets_of(to_numpy(lengths, null=0))
+    assert offsets[-1] == len(data)
+    return binary_array(data, offsets, ~is_valid(lengths) if lengths.null_count else None).view(pa.large_string())
+
+
+@lru_cache(maxsize=4)
+def _transposing(rows: int, width: int) -> pa.Array:
+    return to_arrow((np.arange(width)[:, None] + np.arange(rows) * width).ravel())
+
+
+class Layout(NamedTuple):
+    parts: list[Part]
+
+    @property
+    def argument_count(self) -> int:
+        return sum(1 + part.joined for part in self.parts)
 
     def table(self, arguments: Sequence[pa.Array]) -> pa.Table:
-        columns: dict[str, pa.Array] = {}
-        for names, cells in zip(self.names, arguments, strict=True):
-            columns |= dict(zip(names, _unpack(cells, len(names)) if len(names) > 1 else [cells], strict=True))
-        return pa.table(columns)
-
-
-def _unpack(arrays: pa.Array, width: int) -> list[pa.Array]:
-    rows = len(arrays)
-    by_column = arrays.flatten().take((np.arange(width)[:, None] + np.arange(rows) * width).ravel())
-    return [by_column.slice(column * rows, rows) for column in range(width)]
+        rest = iter(arguments)
+        return pa.table(
+            {name: cells for part in self.parts for name, cells in zip(part.names, part.read(rest), strict=True)}
+        )
 
 
 class Arguments(NamedTuple):
-    frame: DataFrame  # the rows, with the arrays as further columns
-    arrays: list[str]  # the names of those
+    frame: DataFrame  # the rows, with the packed values as further columns
+    packed: list[str]  # the names of those
     columns: list[Column]
     types: list[T.DataType]
     layout: Layout
@@ -50,23 +76,42 @@ class Arguments(NamedTuple):
     @classmethod
     def of(cls, frame: DataFrame, spec: Spec) -> "Arguments":
         inputs, frame = InputColumns.of(frame, spec), compat.fit_for_udf(frame)
-        large = {name for group in spec.groups if group.kind.large_cells for name in group.columns}
-        by_type = defaultdict(list)
-        for index, (name, dtype) in enumerate(zip(inputs.names, inputs.types, strict=True)):
-            if compat.HAS_ARROW_UDF and name not in large and isinstance(dtype, _PACKABLE):  # pandas is slow at arrays
-                by_type[dtype].append(index)
-        packed = {scratch_column(): indices for indices in by_type.values() if len(indices) >= _LEAST_PACKED}
-        alone = sorted(set(range(len(inputs.names))).difference(*packed.values()))
-        columns, types = inputs.columns(), inputs.types
-        arrays = [F.array(*(columns[index] for index in indices)).alias(name) for name, indices in packed.items()]
+        columns, types, groups = inputs.columns(), inputs.types, _packable(inputs, spec)
+        alone = sorted(set(range(len(columns))).difference(*groups.values()))
+        parts, packed = [Part([inputs.names[index]]) for index in alone], []
+        for (dtype, joined), indices in groups.items():
+            parts.append(Part([inputs.names[index] for index in indices], joined))
+            packed += _pack([columns[index] for index in indices], dtype, joined)
+        names = [scratch_column() for _ in packed]
         return cls(
-            frame.select("*", *arrays) if arrays else frame,
-            list(packed),
-            [*(columns[index] for index in alone), *map(F.col, packed)],
-            [*(types[index] for index in alone), *(T.ArrayType(types[indices[0]]) for indices in packed.values())],
-            Layout([[inputs.names[index] for index in held] for held in [*([one] for one in alone), *packed.values()]]),
+            frame.select("*", *(value.alias(name) for name, (value, _) in zip(names, packed, strict=True)))
+            if packed
+            else frame,
+            names,
+            [*(columns[index] for index in alone), *map(F.col, names)],
+            [*(types[index] for index in alone), *(dtype for _, dtype in packed)],
+            Layout(parts),
         )
 
     def with_results(self, results: dict[str, Column]) -> DataFrame:
         """The rows as they came, and these columns."""
-        return self.frame.select("*", *(column.alias(name) for name, column in results.items())).drop(*self.arrays)
+        return self.frame.select("*", *(column.alias(name) for name, column in results.items())).drop(*self.packed)
+
+
+def _packable(inputs: InputColumns, spec: Spec) -> dict[tuple[T.DataType, bool], list[int]]:
+    """The indices of the columns that are worth packing, by their type and by whether they are to be joined."""
+    large = {name for group in spec.groups if group.kind.large_cells for name in group.columns}
+    groups = defaultdict(list)
+    for index, (name, (field, expression)) in enumerate(zip(inputs.names, inputs.resolved, strict=True)):
+        dtype = field.dataType
+        if compat.HAS_ARROW_UDF and name not in large and isinstance(dtype, _PACKABLE):  # pandas is slow at arrays
+            stored = isinstance(expression, str)  # joining reads a value twice, which would compute a derived one twice
+            groups[dtype, stored and dtype == T.StringType()].append(index)
+    return {key: indices for key, indices in groups.items() if len(indices) >= _LEAST_PACKED}
+
+
+def _pack(columns: list[Column], dtype: T.DataType, joined: bool) -> list[tuple[Column, T.DataType]]:
+    if not joined:
+        return [(F.array(*columns), T.ArrayType(dtype))]
+    lengths = F.array(*map(F.octet_length, columns))
+    return [(F.concat_ws("", *columns), dtype), (lengths, T.ArrayType(T.IntegerType()))]

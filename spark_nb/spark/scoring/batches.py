@@ -14,7 +14,7 @@ from spark_nb.core.model.classifier import Classifier
 from spark_nb.core.stats import Tally
 from spark_nb.spark import compat
 from spark_nb.spark.scoring.arguments import Layout
-from spark_nb.spark.scoring.outputs import EXPLANATION, TALLY, Output
+from spark_nb.spark.scoring.outputs import EXPLANATION, TALLY, Output, tally_column
 from spark_nb.spark.scoring.tallies import pack_tallies, score_by_key
 
 
@@ -45,15 +45,14 @@ def score_and_tally(
         return score_batches(model, [table], outputs, explain, tallies[key])
 
     def score_batch(batch: tuple[pa.Array, ...]) -> Iterator[pa.StructArray]:
-        table = layout.table(batch[: len(layout.names)])
-        return score_by_key(table, batch[-1], score) if len(batch) > len(layout.names) else score(table, 0)
+        table = layout.table(batch)
+        return score_by_key(table, batch[-1], score) if len(batch) > layout.argument_count else score(table, 0)
 
     scored = (scores for batch in batches for scores in score_batch(batch))
     following = next(scored, None)
     while (scores := following) is not None:
         following = next(scored, None)
-        last = pa.array([pack_tallies(tallies) if following is None else None], pa.binary())
-        column = pa.concat_arrays([pa.nulls(len(scores) - 1, pa.binary()), last])
+        column = tally_column(pack_tallies(tallies) if following is None else None, len(scores))
         yield pa.StructArray.from_arrays([*scores.flatten(), column], [*outputs, TALLY])
 
 

@@ -7,6 +7,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import from_arrow_type
 
+from spark_nb.core import stats
 from spark_nb.core.inspection.generate import RowGenerator
 from spark_nb.core.stats import Tally
 from spark_nb.spark import compat
@@ -26,7 +27,9 @@ def generate_rows(
         for start in (start for batch in batches for start in batch[0].to_pylist()):
             drawn, tally = fetch().draw(min(step, rows - start), (seed, start)), Tally()
             tally.add("rows_read", "", len(drawn))
-            yield pa.record_batch([*drawn.columns, outputs.tally_column_values(tally, len(drawn))][: len(plain)], plain)
+            yield pa.record_batch(
+                [*drawn.columns, outputs.tally_column(tally and stats.pack(tally), len(drawn))][: len(plain)], plain
+            )
 
     return (
         spark.range(0, rows, step).mapInArrow(draw, T.StructType(list(map(T.StructField, plain, types)))).toDF(*names)

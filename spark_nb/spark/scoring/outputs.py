@@ -7,11 +7,10 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import types as T
 
-from spark_nb.core import stats
 from spark_nb.core.arrays import Floats
+from spark_nb.core.conversions import from_bytes, to_arrow
 from spark_nb.core.model.classifier import Classifier
 from spark_nb.core.model.posterior import FLOOR, Posterior, row_offsets
-from spark_nb.core.stats import Tally
 
 TALLY = "tally"
 _NUMBER_TYPES = T.ByteType(), T.ShortType(), T.IntegerType(), T.LongType(), T.FloatType(), T.DoubleType()
@@ -31,7 +30,7 @@ def predicted_label(model: Classifier) -> Output:
 
 
 def prediction(model: Classifier) -> Output:
-    doubles = pa.array(model.classes.as_doubles())
+    doubles = to_arrow(model.classes.as_doubles())
     return Output(T.DoubleType(), lambda posterior: posterior.take_predicted(doubles))
 
 
@@ -42,7 +41,7 @@ def likeliest(model: Classifier, count: int) -> Output:
     return Output(dtype, lambda posterior: posterior.probability_map(labels, count))
 
 
-CONFIDENCE = Output(T.DoubleType(), lambda posterior: pa.array(posterior.confidence))
+CONFIDENCE = Output(T.DoubleType(), lambda posterior: to_arrow(posterior.confidence))
 _ENTRY = T.StructType().add("column", T.StringType()).add("feature", T.StringType()).add("contribution", T.DoubleType())
 EXPLANATION = Output(T.ArrayType(_ENTRY), lambda posterior: posterior.explanation)
 
@@ -55,7 +54,7 @@ def for_pipelines(model: Classifier, slots: int = 0) -> dict[str, Output]:
         if slots:
             matrix, narrow = np.full((len(matrix), slots), filling), matrix
             matrix[:, np.array(indices, int)] = narrow
-        return pa.ListArray.from_arrays(row_offsets(matrix), pa.array(matrix.ravel()))
+        return pa.ListArray.from_arrays(row_offsets(matrix), to_arrow(matrix.ravel()))
 
     return {
         "predictedLabel": predicted_label(model),
@@ -65,6 +64,7 @@ def for_pipelines(model: Classifier, slots: int = 0) -> dict[str, Output]:
     }
 
 
-def tally_column_values(tally: Tally | None, rows: int) -> pa.Array:
-    """A column whose last row holds the tally."""
-    return pa.concat_arrays([pa.nulls(rows - 1, pa.binary()), pa.array([tally and stats.pack(tally)], pa.binary())])
+def tally_column(packed: bytes | None, rows: int) -> pa.Array:
+    """A column whose last row holds the packed tallies, if there are any."""
+    last = from_bytes([packed] if packed else []).cast(pa.binary())
+    return pa.concat_arrays([pa.nulls(rows - len(last), pa.binary()), last])

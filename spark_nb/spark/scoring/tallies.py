@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_nb.core import stats
+from spark_nb.core.conversions import from_bytes, to_arrow, to_numpy
 from spark_nb.core.stats import Tally
 
 _KEYED = b"keyed"  # what a blob of several tallies starts with
@@ -16,18 +17,19 @@ def score_by_key(
     table: pa.Table, keys: pa.Array, score: Callable[[pa.Table, int], Iterable[pa.StructArray]]
 ) -> Iterator[pa.StructArray]:
     """Call `score` on the rows of each key, and give the results in the order of the rows."""
-    numbers = np.asarray(keys)
+    numbers = to_numpy(keys)
     if len(numbers) and (numbers == numbers[0]).all():
         yield from score(table, int(numbers[0]))
     elif len(numbers):
         order = np.argsort(numbers, kind="stable")
         groups = np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
-        results = [result for rows in groups for result in score(table.take(rows), int(numbers[rows[0]]))]
-        yield pa.concat_arrays(results).take(np.argsort(order))
+        results = [result for rows in groups for result in score(table.take(to_arrow(rows)), int(numbers[rows[0]]))]
+        yield pa.concat_arrays(results).take(to_arrow(np.argsort(order)))
 
 
 def pack_tallies(tallies: Mapping[int, Tally]) -> bytes:
-    table = pa.table({"key": list(tallies), "tally": list(map(stats.pack, tallies.values()))})
+    keys = to_arrow(np.fromiter(tallies, np.int64))
+    table = pa.table({"key": keys, "tally": from_bytes(map(stats.pack, tallies.values()))})
     with pa.ipc.new_stream(sink := pa.BufferOutputStream(), table.schema) as writer:
         writer.write_table(table)
     return _KEYED + sink.getvalue().to_pybytes()

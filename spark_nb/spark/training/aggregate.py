@@ -18,7 +18,7 @@ from spark_nb.spark.training.preaggregate import Aggregator, preaggregate
 from spark_nb.spark.training.reduce import DistributedStats
 from spark_nb.spark.training.sharding import Sharding
 from spark_nb.spark.worker import tables
-from spark_nb.store.format import Block
+from spark_nb.store.block import Block
 
 if TYPE_CHECKING:
     from pyspark import RDD

@@ -18,7 +18,8 @@ from spark_nb.spark.hadoop_fs import executors_reach, literal
 from spark_nb.spark.training.reduce import DistributedStats, SizedBlock
 from spark_nb.spark.training.sharding import Sharding
 from spark_nb.store import format
-from spark_nb.store.format import STATISTICS, Block, StoredFiles
+from spark_nb.store.block import Block
+from spark_nb.store.format import STATISTICS, StoredFiles
 from spark_nb.store.publisher import Publisher
 from spark_nb.store.versions import Store, Version
 

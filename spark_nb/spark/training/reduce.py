@@ -19,7 +19,7 @@ from spark_nb.core.stats.remainder import Remainder
 from spark_nb.spark.compat.collect import collect_in_rounds, result_budget
 from spark_nb.spark.training.sharding import Sharding, task_of
 from spark_nb.spark.worker import with_worker_tuning
-from spark_nb.store.format import Block
+from spark_nb.store.block import Block
 
 if TYPE_CHECKING:
     from pyspark import RDD

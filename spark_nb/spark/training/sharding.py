@@ -11,7 +11,7 @@ from spark_nb.core.kinds.base import ColumnKind
 from spark_nb.core.spec import MB, FeatureGroup, Spec
 from spark_nb.spark import compat
 from spark_nb.spark.partitioning import Scan, task_count
-from spark_nb.store.format import Block
+from spark_nb.store.block import Block
 
 _INPUT_BYTES = 16 * MB  # for each shard. A task merges one shard at a time, so this bounds a worker's memory
 _ASSUMED_BYTES = 256 * MB  # where Spark does not know the input's size
