@@ -18,6 +18,7 @@ def train_nothing(frame: DataFrame, spec: Spec) -> None:
     compat.items(rows, lambda batches: [sum(map(len, batches))], batch_rows(frame, spec)).collect()
 
 
+@compat.in_own_pool()
 def score_nothing(frame: DataFrame, spec: Spec, classes: int) -> None:
     """The UDFs give zeros for `prediction` and `probability`."""
 

@@ -68,7 +68,7 @@ class SparseLogTable:
         (values, classes, offsets), width = self._extra(terms), len(self._base)
         size = (len(offsets) - 1) * width
         cells = np.repeat(np.arange(0, size, width), np.diff(offsets)) + classes
-        return np.bincount(cells, values, size).reshape(-1, width)
+        return np.asarray(np.bincount(cells, values, size), np.float64).reshape(-1, width)
 
     @cached_property
     def _layout(self) -> tuple[Floats, Floats, int, int, Ints, Ints, Floats]:

@@ -28,10 +28,11 @@ from spark_nb.spark.compat.api import (
     to_arrow_type,
 )  # fmt: skip
 from spark_nb.spark.compat.broadcasts import Broadcast, broadcast, connection
+from spark_nb.spark.compat.worker_pool import in_own_pool, map_in_arrow
 
 __all__ = [
     "HAS_ARROW_UDF", "Batches", "Broadcast", "as_vector", "batch_udf", "broadcast", "collected", "connection",
-    "distributed", "fit_for_udf", "hadoop", "is_connect", "items", "launch", "on_one_machine", "optimized_plan",
-    "query_id", "running_session", "scalar_udf", "set_log_level", "setting", "settings", "silence_error_logs",
-    "task_progress", "to_arrow_type",
+    "distributed", "fit_for_udf", "hadoop", "in_own_pool", "is_connect", "items", "launch", "map_in_arrow",
+    "on_one_machine", "optimized_plan", "query_id", "running_session", "scalar_udf", "set_log_level", "setting",
+    "settings", "silence_error_logs", "task_progress", "to_arrow_type",
 ]  # fmt: skip

@@ -14,6 +14,7 @@ from pyspark.sql.pandas import types as pandas_types
 from pyspark.sql.types import DataType, StructType
 
 from spark_nb.spark.compat.connect_rdd import SCHEMA, ConnectRDD, Step, pack_items
+from spark_nb.spark.compat.worker_pool import in_own_pool
 from spark_nb.spark.worker import prepare_next_task, with_worker_tuning
 
 Batches = Iterator[tuple[pa.Array, ...]]
@@ -86,7 +87,9 @@ def distributed(spark: SparkSession, things: list[Any]) -> Any:
     """As `items`, from this process."""
     if is_connect(spark):
         return ConnectRDD.unpacking(spark.createDataFrame([("", pickle.dumps(one)) for one in things], SCHEMA))
-    return spark.sparkContext.parallelize(things, max(len(things), 1))
+    from spark_nb.spark.compat.arrow_rdd import in_own_context
+
+    return in_own_context(spark.sparkContext.parallelize(things, max(len(things), 1)))
 
 
 def fit_for_udf(frame: DataFrame) -> DataFrame:
@@ -99,6 +102,7 @@ def fit_for_udf(frame: DataFrame) -> DataFrame:
     return frame
 
 
+@in_own_pool()
 def batch_udf(
     function: Callable[[Batches], Iterator[pa.StructArray]],
     result: StructType,
@@ -117,6 +121,7 @@ def batch_udf(
     return F.arrow_udf(score, result)(*columns)  # type: ignore[call-overload]
 
 
+@in_own_pool()
 def scalar_udf(
     function: Callable[..., pa.Array], result: DataType, columns: Sequence[Column], types: Sequence[DataType]
 ) -> Column:

@@ -13,6 +13,7 @@ from pyspark.serializers import NoOpSerializer
 from pyspark.sql import DataFrame
 
 from spark_nb.spark.compat.jvm import CHANGED
+from spark_nb.spark.compat.worker_pool import own_environment
 
 _COUNTING_MB = 768
 _WITH_SETTINGS = "org.apache.spark.sql.execution.SQLExecutionRDD"  # it takes a session's settings to the executors
@@ -40,15 +41,15 @@ def arrow_batches(frame: DataFrame, schema: pa.Schema, batch_rows: int) -> "RDD[
 def in_own_context(rdd: "RDD[Any]") -> "RDD[Any]":
     """Give a new RDD, and so all that derive from it, a copy of the context with two changes.
 
-    Spark keeps a pool of Python workers for each environment, and a UDF's differs from an RDD's in one variable. With
-    that set, scoring finds the workers that training has started. And `reduceByKey` spills to disk by the size of
-    the whole process, which here also holds the memory that counting has used.
+    Its functions run in our pool of workers. A UDF's environment differs from an RDD's in one variable, and with that
+    set, scoring finds the workers that training has started. And `reduceByKey` spills to disk by the size of the
+    whole process, which here also holds the memory that counting has used.
     """
     with suppress(*CHANGED):
         context: Any = rdd.context
         conf = SparkConf(_jconf=context._conf._jconf.clone())
         conf.set("spark.python.worker.memory", f"{rdd._memory_limit() + _COUNTING_MB}m")
-        environment = context.environment | {"SPARK_SIMPLIFIED_TRACEBACK": "1"}
+        environment = own_environment(context) | {"SPARK_SIMPLIFIED_TRACEBACK": "1"}
         rdd.ctx = object.__new__(type(context))
         vars(rdd.ctx).update(vars(context), _conf=conf, environment=environment)
     return rdd

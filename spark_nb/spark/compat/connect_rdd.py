@@ -12,6 +12,8 @@ from pyspark import StorageLevel
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 
+from spark_nb.spark.compat.worker_pool import map_in_arrow
+
 SCHEMA = "key string, item binary"
 Step = Callable[[Iterable[Any]], Iterable[Any]]
 
@@ -23,7 +25,7 @@ def pack_items(frame: DataFrame, step: Step, keyed: bool = False) -> DataFrame:
         for item in step(batches):
             yield pa.record_batch([[repr(item[0]) if keyed else ""], [pickle.dumps(item)]], ["key", "item"])
 
-    return frame.mapInArrow(run, SCHEMA)
+    return map_in_arrow(frame, run, SCHEMA)
 
 
 class ConnectRDD(NamedTuple):

@@ -11,10 +11,12 @@ from pyspark.sql.types import StructType
 
 from spark_nb.errors import InputError
 from spark_nb.spark.compat.pandas_udf import as_frame, restore_arrow
+from spark_nb.spark.compat.worker_pool import in_own_pool
 
 Function = Callable[[Iterator[Sequence[Any]]], Iterator[pa.StructArray]]
 
 
+@in_own_pool()
 def register_function(spark: SparkSession, name: str, function: Function, result: StructType) -> None:
     """`function` gets the batches of a partition: Arrow arrays, or before Spark 4.1 pandas Series."""
 

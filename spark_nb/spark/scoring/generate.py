@@ -27,10 +27,8 @@ def generate_rows(
         for start in (start for batch in batches for start in batch[0].to_pylist()):
             drawn, tally = fetch().draw(min(step, rows - start), (seed, start)), Tally()
             tally.add("rows_read", "", len(drawn))
-            yield pa.record_batch(
-                [*drawn.columns, outputs.tally_column(tally and stats.pack(tally), len(drawn))][: len(plain)], plain
-            )
+            tallies = outputs.tally_column(stats.pack(tally), len(drawn))
+            yield pa.record_batch([*drawn.columns, tallies][: len(plain)], plain)
 
-    return (
-        spark.range(0, rows, step).mapInArrow(draw, T.StructType(list(map(T.StructField, plain, types)))).toDF(*names)
-    )
+    schema = T.StructType(list(map(T.StructField, plain, types)))
+    return compat.map_in_arrow(spark.range(0, rows, step), draw, schema).toDF(*names)

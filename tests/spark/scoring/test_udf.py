@@ -72,6 +72,15 @@ def test_columns_that_travel_as_one_array_keep_their_values_and_nulls(spark):
     assert_allclose(probabilities(scored), fit(table, **setup).predict_proba(table), rtol=1e-9)
 
 
+def test_strings_that_travel_end_to_end_stay_apart(spark):
+    values = ["null", "''", "'a'", "'aa'", "'é'", "string(X'C3')", "string(X'A9')", "repeat('x', 70000)"]
+    cells = [f"elt(1 + int(id / {8**i}) % 8, {', '.join(values)}) AS s{i}" for i in range(3)]
+    frame = spark.range(512).selectExpr("pmod(hash(id), 3) AS label", *cells)
+    table, names = collected(frame), frame.columns[1:]
+    scored = NaiveBayes(categoricalCols=names).fit(frame).transform(frame).select("probability")
+    assert_allclose(probabilities(scored), fit(table, categorical=names).predict_proba(table), rtol=1e-9)
+
+
 @pytest.mark.classic
 def test_a_vector_needs_no_conversion(tickets, capsys):
     NaiveBayes(labelCol="team", textCols=["subject"]).fit(tickets).transform(tickets).explain()

@@ -16,6 +16,7 @@ from spark_nb.app.io.formats.json_document import check_document
 from spark_nb.core.columns.schema import DERIVED, MENTIONED, is_numeric
 from spark_nb.core.spec import MB
 from spark_nb.errors import InputError, NoRows
+from spark_nb.spark.compat import map_in_arrow
 from spark_nb.spark.errors import input_errors, strict_cast
 from spark_nb.spark.hadoop_fs import literal
 from spark_nb.spark.schema import resolve
@@ -95,7 +96,7 @@ def _check_documents(files: FileSet, encoding: str) -> None:
         return iter(())
 
     with input_errors():
-        files.listing.select("path", files.content.alias("content")).mapInArrow(check, "none int").collect()
+        map_in_arrow(files.listing.select("path", files.content.alias("content")), check, "none int").collect()
 
 
 def _corrupt(files: FileSet, whole: bool) -> InputError:

@@ -13,6 +13,7 @@ from spark_nb.app.io.formats.csv.parser import CsvFile
 from spark_nb.app.io.formats.file_set import FileSet
 from spark_nb.app.io.partitions import PartitionSpec, PartitionValues
 from spark_nb.errors import NoRows
+from spark_nb.spark.compat import map_in_arrow
 from spark_nb.spark.schema import quoted
 
 _HEAD_BYTES = 1 << 22
@@ -41,7 +42,7 @@ def read_csv(files: FileSet, dialect: CsvOptions, roles: Mapping[str, str], part
                     yield pa.record_batch([*columns, *repeated], plain_names)
 
     key_columns = (F.col(quoted(key.name)).alias(f"key{at}") for at, key in enumerate(keys))
-    rows = listing.select("path", files.content.alias("content"), *key_columns).mapInArrow(parse, plain)
+    rows = map_in_arrow(listing.select("path", files.content.alias("content"), *key_columns), parse, plain)
     return rows.toDF(*(field.name for field in fields + keys))
 
 
