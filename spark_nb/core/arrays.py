@@ -1,7 +1,9 @@
 """Small steps between Arrow buffers and NumPy arrays."""
 
-from collections.abc import Iterator
-from typing import Any
+import weakref
+from collections.abc import Callable, Iterator
+from functools import wraps
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +16,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
+Result = TypeVar("Result")
 _LARGE = (pa.large_binary(), pa.large_string())
 _ONES = np.ones(1 << 18)
 _ONES.flags.writeable = False
@@ -24,6 +27,20 @@ def contiguous(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if isinstance(column, pa.ChunkedArray):
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     return column
+
+
+def once_for_each_array(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Keeps each result for as long as the array lives that is the first argument. No caller may change a result."""
+    results: dict[tuple[object, ...], Result] = {}
+
+    @wraps(function)
+    def call(array: pa.Array, *others: object) -> Result:
+        if (key := (id(array), *others)) not in results:
+            results[key] = function(array, *others)
+            weakref.finalize(array, results.pop, key, None)
+        return results[key]
+
+    return call
 
 
 def is_valid(array: pa.Array) -> Flags:

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_nb.core.arrays import Floats, Ints
+from spark_nb.core import kernels
+from spark_nb.core.arrays import Floats, Ints, once_for_each_array
 from spark_nb.core.columns.categories import LooseIndex, categories
 from spark_nb.core.columns.numbers import doubles
 from spark_nb.core.columns.types import is_number, is_string
@@ -18,6 +19,7 @@ from spark_nb.core.text.canonical import canonicalize
 _NUMBER = r"^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d\d?)?$"  # 007 is a code, and no number
 
 
+@once_for_each_array  # a column can be in dozens of pairs
 def read_axis(column: pa.Array, categorical: bool, shift: int = 0) -> tuple[Axis, Ints]:
     """The keys are -1 for missing cells. A text that spells a number is that number, unless `categorical`."""
     if _holds_numbers(column, categorical):
@@ -76,9 +78,10 @@ class AxisIndex:
         ]
 
     def _of_numbers(self, values: Floats) -> Ints:
-        return np.where(
-            np.isfinite(values) & bool(len(self.axis.numbers)), self.edges.searchsorted(values, "right"), -1
-        )
+        keys = np.full(len(values), -1)
+        if len(self.axis.numbers):
+            kernels.search.find_bins(self.edges, np.ascontiguousarray(values), keys)
+        return keys
 
 
 def _holds_numbers(column: pa.Array, categorical: bool) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_nb.core.arrays import Floats, Ints
+from spark_nb.core.arrays import Floats, Ints, offsets_of, ones
 from spark_nb.core.families.base import SparseRows
 from spark_nb.core.families.log_table import SparseLogTable
 from spark_nb.core.matrices import CsrMatrix, csr_matrix, vstack
@@ -66,7 +66,8 @@ class Grid:
         """The number of each cell in the whole grid. `keys` has a row for each axis."""
         flat = np.zeros(keys.shape[1], np.int64)
         for (axis, bins), size in zip(self.bins.items(), self.shape, strict=True):
-            flat = flat * size + bins.take(keys[axis])
+            flat *= size
+            flat += bins.take(keys[axis])
         return flat
 
     def find(self, keys: Ints) -> Ints:
@@ -103,15 +104,16 @@ class HistogramTable:
         self._zeros = zeros and (zeros.grid, SparseLogTable(nothing, zeros.values))
 
     def log_likelihood(self, cells: Ints) -> Floats:
-        known = np.flatnonzero(cells[0] >= 0)
-        scores = np.zeros((cells.shape[1], len(self._base)))
-        if len(known) and self._grids:
-            keys = cells[:, known]
-            sums = self._weights.sum(_as_rows(self._terms(keys))) + self._base
-            if self._zeros:
-                grid, seen = self._zeros
-                sums[seen.sum(_as_rows(grid.find(keys)[:, None])) < 0.5] = -np.inf
-            scores[known] = sums
+        known = cells[0] >= 0
+        if not (self._grids and known.any()):
+            return np.zeros((len(known), len(self._base)))
+        keys, indptr = (cells, np.arange(len(known) + 1)) if known.all() else (cells[:, known], offsets_of(known))
+        scores = self._weights.sum(_as_rows(self._terms(keys), indptr))
+        if self._base.any():
+            scores += (self._base[:, None] * known).T
+        if self._zeros:
+            grid, seen = self._zeros
+            scores[(seen.sum(_as_rows(grid.find(keys)[:, None], indptr)) < 0.5) & known[:, None]] = -np.inf
         return scores
 
     def contributions(self, cells: Ints, first: Ints, second: Ints) -> SparseRows:
@@ -156,7 +158,6 @@ def _log_probabilities(histogram: Histogram, grid: Grid, alpha: float) -> tuple[
     return Layer(grid, with_values(n, np.log(n.data))), -np.log(np.where(total > 0, total, 1))
 
 
-def _as_rows(terms: Ints) -> SparseRows:
-    return SparseRows(
-        np.ones(terms.size), terms.astype(np.int32, copy=False).ravel(), np.arange(len(terms) + 1) * terms.shape[1]
-    )
+def _as_rows(terms: Ints, indptr: Ints) -> SparseRows:
+    """`indptr` says which rows have one of the rows of `terms`."""
+    return SparseRows(ones(terms.size), terms.astype(np.int32, copy=False).ravel(), indptr * terms.shape[1])

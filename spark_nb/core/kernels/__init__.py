@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from spark_nb.core.kernels import hash_table as hash_table
+    from spark_nb.core.kernels import search as search
     from spark_nb.core.kernels import sparse as sparse
     from spark_nb.core.kernels import spelling as spelling
     from spark_nb.core.kernels import sums as sums
@@ -20,6 +21,6 @@ TERMS_AT_ONCE = 4  # and for how many terms
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name not in ("hash_table", "sparse", "spelling", "sums", "tokens"):
+    if name not in ("hash_table", "search", "sparse", "spelling", "sums", "tokens"):
         raise AttributeError(name)
     return import_module(f"{__name__}.{name}")

@@ -18,6 +18,7 @@ from spark_nb.core.kernels.compiler import (
 from spark_nb.core.kernels.intrinsics import add_lanes, clear_lanes, prefetch
 
 _DENSE_AHEAD, _SPARSE_AHEAD = 96, 32  # how many entries before its use a term's row is prefetched
+_CACHED_CELLS = 1 << 14  # a table of no more stays in the processor's cache
 
 
 @kernel
@@ -56,10 +57,11 @@ def _add_dense(
     last, second, third = indptr[-1] - TERMS_AT_ONCE, min(LANES, stride - 1), min(2 * LANES, stride - 1)
     first, end = indptr[row], indptr[row + 1]
     while first < end:
-        for start in _four(ids, min(first + _DENSE_AHEAD, last), stride):
-            prefetch(dense, start)
-            prefetch(dense, start + second)
-            prefetch(dense, start + third)
+        if len(dense) > _CACHED_CELLS:
+            for start in _four(ids, min(first + _DENSE_AHEAD, last), stride):
+                prefetch(dense, start)
+                prefetch(dense, start + second)
+                prefetch(dense, start + third)
         starts, factors, k = _four(ids, first, stride), _four(amounts, first, 1), 0
         while k < len(total):
             add_lanes(total, k, dense, starts, factors)
