@@ -24,7 +24,7 @@ from spark_nb.spark.training.sharding import Sharding
 table, jobs = pickle.load(sys.stdin.buffer)
 layout, batch = Layout([Part([name]) for name in table.column_names]), table.to_batches()[0].columns
 for name, (spec, model, outputs) in jobs.items():
-    assert list(score_and_tally(model, iter([batch]), layout, outputs, 0))
+    assert list(score_and_tally(model, iter([batch]), layout, outputs, 0, False))
     assert "scipy.sparse" not in sys.modules, name
 for name, (spec, model, outputs) in jobs.items():
     for key, statistic in aggregate_partition([table], spec):

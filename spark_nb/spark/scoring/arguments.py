@@ -55,11 +55,8 @@ def _transposing(rows: int, width: int) -> pa.Array:
 class Layout(NamedTuple):
     parts: list[Part]
 
-    @property
-    def argument_count(self) -> int:
-        return sum(1 + part.joined for part in self.parts)
-
     def table(self, arguments: Sequence[pa.Array]) -> pa.Table:
+        """From the first of the arguments."""
         rest = iter(arguments)
         return pa.table(
             {name: cells for part in self.parts for name, cells in zip(part.names, part.read(rest), strict=True)}
@@ -83,13 +80,14 @@ class Arguments(NamedTuple):
             parts.append(Part([inputs.names[index] for index in indices], joined))
             packed += _pack([columns[index] for index in indices], dtype, joined)
         names = [scratch_column() for _ in packed]
+        named = [value.alias(name) for name, (value, _) in zip(names, packed, strict=True)]
+        # Spark sends a repeated argument once. A value that is used only once it would compute inside the UDF's step,
+        # after it has queued all the columns, which takes a third longer.
         return cls(
-            frame.select("*", *(value.alias(name) for name, (value, _) in zip(names, packed, strict=True)))
-            if packed
-            else frame,
+            frame.select("*", *named) if named else frame,
             names,
-            [*(columns[index] for index in alone), *map(F.col, names)],
-            [*(types[index] for index in alone), *(dtype for _, dtype in packed)],
+            [columns[index] for index in alone] + 2 * [*map(F.col, names)],
+            [types[index] for index in alone] + 2 * [dtype for _, dtype in packed],
             Layout(parts),
         )
 

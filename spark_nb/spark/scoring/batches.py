@@ -37,8 +37,9 @@ def score_batches(
 
 
 def score_and_tally(
-    model: Classifier, batches: compat.Batches, layout: Layout, outputs: Mapping[str, Output], explain: int
+    model: Classifier, batches: compat.Batches, layout: Layout, outputs: Mapping[str, Output], explain: int, keyed: bool
 ) -> Iterator[pa.StructArray]:
+    """If `keyed`, each batch ends with the keys of the tallies."""
     tallies: dict[int, Tally] = defaultdict(Tally)
 
     def score(table: pa.Table, key: int) -> Iterator[pa.StructArray]:
@@ -46,7 +47,7 @@ def score_and_tally(
 
     def score_batch(batch: tuple[pa.Array, ...]) -> Iterator[pa.StructArray]:
         table = layout.table(batch)
-        return score_by_key(table, batch[-1], score) if len(batch) > layout.argument_count else score(table, 0)
+        return score_by_key(table, batch[-1], score) if keyed else score(table, 0)
 
     scored = (scores for batch in batches for scores in score_batch(batch))
     following = next(scored, None)

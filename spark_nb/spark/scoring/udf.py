@@ -46,13 +46,13 @@ class Scorer:
         Counts that travel as data stay right when a task is retried, which those of an accumulator do not.
         """
         arguments, fetch = Arguments.of(frame, spec), self.fetcher(frame, spec)
-        layout, keys = arguments.layout, [] if by is None else [by]
+        layout, keyed, keys = arguments.layout, by is not None, [] if by is None else [by]
         fields = [T.StructField(field, output.dtype) for field, output in outputs.items()]
         fields += [T.StructField(TALLY, T.BinaryType())] * tallied
 
         def score(batches: compat.Batches) -> Iterator[pa.StructArray]:
             if tallied:
-                return score_and_tally(fetch(), batches, layout, outputs, explain)
+                return score_and_tally(fetch(), batches, layout, outputs, explain, keyed)
             return score_batches(fetch(), map(layout.table, batches), outputs, explain)
 
         columns, types = arguments.columns + keys, arguments.types + [T.IntegerType()] * len(keys)

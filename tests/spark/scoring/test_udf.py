@@ -81,6 +81,13 @@ def test_strings_that_travel_end_to_end_stay_apart(spark):
     assert_allclose(probabilities(scored), fit(table, categorical=names).predict_proba(table), rtol=1e-9)
 
 
+def test_columns_are_packed_before_the_udfs_step(spark, capsys):
+    frame = spark.range(9).selectExpr("id % 2 AS label", *(f"string(id % {i}) AS s{i}" for i in (2, 3, 4)))
+    NaiveBayes(categoricalCols=frame.columns[1:]).fit(frame).transform(frame).select("prediction").explain()
+    (step,) = (line for line in capsys.readouterr().out.splitlines() if "ArrowEvalPython" in line)
+    assert "concat_ws" not in step
+
+
 @pytest.mark.classic
 def test_a_vector_needs_no_conversion(tickets, capsys):
     NaiveBayes(labelCol="team", textCols=["subject"]).fit(tickets).transform(tickets).explain()
