@@ -107,7 +107,7 @@ def _stopping(spark: "SparkSession") -> Iterator[None]:
         raise
     finally:
         with suppress(Exception), warnings.catch_warnings(action="ignore"):
-            spark.stop()
+            driver_jvm.stop(spark)
 
 
 def _describe_chain(error: BaseException | None) -> str:

@@ -1,4 +1,4 @@
-"""What an operator sees when a JVM or an executor fails. Each test starts a JVM of its own."""
+"""What an operator sees as a session ends, or when a JVM or an executor fails. Each test starts a JVM of its own."""
 
 import os
 import subprocess
@@ -61,3 +61,19 @@ def test_the_wrapper_of_a_packaged_java_is_not_written_beside_it(tmp_path):
     before = set(tmp_path.rglob("*"))
     assert run(sys.executable, "-Bc", code, cwd=tmp_path, JAVA_HOME=str(tmp_path / "none")) == (0, "-a -b\n")
     assert set(tmp_path.rglob("*")) == before
+
+
+@pytest.mark.classic
+def test_a_session_ends_without_waiting_for_the_accumulator_server_and_another_can_start(tmp_path):
+    code = """if True:
+    import threading
+    from spark_nb.app.session import session
+    for _ in range(2):
+        with session("test", "local[1]", {}, False) as spark:
+            counter, server = spark.sparkContext.accumulator(0), spark.sparkContext._accumulatorServer
+            spark.sparkContext.parallelize([2, 3]).foreach(counter.add)
+            release, ended, shutdown = threading.Event(), threading.Event(), server.shutdown
+            server.shutdown = lambda: (release.wait(60), shutdown(), ended.set())
+        print(counter.value, ended.is_set(), release.set() or ended.wait(60))
+    """
+    assert run(sys.executable, "-c", code, cwd=tmp_path) == (0, "5 False True\n" * 2)

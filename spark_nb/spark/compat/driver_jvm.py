@@ -4,6 +4,7 @@ import logging
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
+from threading import Thread
 from typing import Any
 
 _PASSWORD_IN_URI = r"(?<=://)[^/:@\s\[]*:(?!\d+/)[^@\s]+(?=@)"
@@ -49,6 +50,18 @@ def exit_status() -> int | None:
         with suppress(subprocess.TimeoutExpired):
             return int(process.wait(30))
     return None
+
+
+def stop(spark: Any) -> None:
+    """PySpark would wait for its accumulator server, which notices the end only at its next poll, a second later."""
+    server: Any = getattr(context := spark.sparkContext, "_accumulatorServer", None)
+    if not isinstance(getattr(server, "server_address", None), tuple):  # one on a Unix socket has a file to remove
+        return spark.stop()
+    context._accumulatorServer = None
+    try:
+        spark.stop()
+    finally:
+        Thread(target=server.shutdown, daemon=True).start()
 
 
 def silence_gateway_errors() -> None:
