@@ -1,7 +1,7 @@
 """Between Arrow and NumPy, by way of their buffers.
 
 Arrow's own `array` and `to_numpy` import pandas, and so does any Python value that is passed to a compute function.
-That takes a new worker a tenth of a second and 40 MB, so the usual ways of training and scoring use these instead.
+That takes a new worker a tenth of a second, so the usual ways of training and scoring use these instead.
 """
 
 from collections.abc import Iterable
@@ -11,6 +11,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+_DTYPES = {pa.from_numpy_dtype(np.dtype(code)): np.dtype(code) for code in "bBhHiIqQlLefd"}
+
 
 def to_numpy(array: pa.Array, null: float = np.nan) -> NDArray[Any]:
     """Numbers or booleans, with `null` for each null. The result may share the array's memory, so do not change it."""
@@ -19,7 +21,7 @@ def to_numpy(array: pa.Array, null: float = np.nan) -> NDArray[Any]:
     if array.type == pa.bool_():
         values = _unpack_bits(data, start, stop)
     else:
-        values = np.frombuffer(memoryview(data or b"").toreadonly(), array.type.to_pandas_dtype(), stop)[start:]
+        values = np.frombuffer(memoryview(data or b"").toreadonly(), _DTYPES[array.type], stop)[start:]
     return np.where(_unpack_bits(validity, start, stop), values, null) if array.null_count else values
 
 

@@ -9,7 +9,6 @@ from typing import TypeVar
 from zipimport import zipimporter
 
 import pyarrow as pa
-from pyspark import TaskContext
 
 Item = TypeVar("Item")
 _TABLE_ROWS, _TABLE_BYTES = 1 << 16, 1 << 22
@@ -26,7 +25,7 @@ def with_worker_tuning(items: Iterable[Item]) -> Iterator[Item]:
 @cache
 def _tune_worker() -> None:
     _reuse_freed_memory()
-    # Our libraries are yet to be imported, and the collector would go over their objects again and again.
+    # Numba and SciPy are yet to be imported, and the collector would go over their objects again and again.
     gc.set_threshold(max(gc.get_threshold()[0], _OBJECTS_BETWEEN_COLLECTIONS))
 
 
@@ -77,7 +76,3 @@ def tables(batches: Iterable[pa.RecordBatch], names: list[str]) -> Iterator[pa.T
             held, rows, size = [], 0, 0
     if rows:
         yield pa.Table.from_batches(held).rename_columns(names)
-
-
-if TaskContext.get():
-    _tune_worker()
