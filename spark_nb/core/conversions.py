@@ -22,7 +22,9 @@ def to_numpy(array: pa.Array, null: float = np.nan) -> NDArray[Any]:
         values = _unpack_bits(data, start, stop)
     else:
         values = np.frombuffer(memoryview(data or b"").toreadonly(), _DTYPES[array.type], stop)[start:]
-    return np.where(_unpack_bits(validity, start, stop), values, null) if array.null_count else values
+    if not array.null_count:
+        return values
+    return np.where(_unpack_bits(validity, start, stop), values, np.array([null], np.min_scalar_type(null)))
 
 
 def to_arrow(values: NDArray[Any], null: NDArray[np.bool_] | None = None) -> pa.Array:

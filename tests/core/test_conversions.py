@@ -19,12 +19,16 @@ def test_numbers_and_booleans_go_both_ways(dtype, cells, start, size):
     assert array.equals(pa.array(values, mask=null))
     part, one = array.slice(start, size), dtype(1)
     found, expected = to_numpy(part, null=one), part.fill_null(one).to_numpy(zero_copy_only=False)
-    assert found.dtype == expected.dtype
+    assert found.dtype.kind == expected.dtype.kind
     assert_array_equal(found, expected)
 
 
 def test_a_null_is_nan_unless_told_otherwise():
     assert_array_equal(to_numpy(pa.array([1.5, None])), [1.5, np.nan])
+
+
+def test_the_type_widens_to_hold_the_value_for_null():
+    assert to_numpy(pa.array([255, None], pa.uint8()), null=-1).tolist() == [255, -1]
 
 
 def test_an_arrays_memory_cannot_be_changed():

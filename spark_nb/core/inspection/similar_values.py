@@ -23,4 +23,4 @@ def _similar(values: pa.Array) -> list[list[str]]:
         return []
     ids = loose.dictionary_encode().indices.to_numpy()
     groups = np.flatnonzero(np.bincount(ids) > 1)[:_MOST_GROUPS]
-    return sorted(sorted(values.filter(ids == group).to_pylist()) for group in groups)
+    return sorted(sorted(values.filter(pa.array(ids == group)).to_pylist()) for group in groups)

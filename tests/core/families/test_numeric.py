@@ -65,6 +65,8 @@ def test_sparse_vectors_have_the_moments_of_their_columns(weight):
         {"type": 0, "size": 40, "indices": row.nonzero()[0].tolist(), "values": row[row != 0].tolist()}
         for row in matrix
     ]
+    parts = {"type": pa.int8(), "size": pa.int32(), "indices": pa.list_(pa.int32()), "values": pa.list_(pa.float64())}
+    vectors = pa.array(vectors, pa.struct(parts))
     table = pa.table({"v": vectors, "w": random.random(300), "label": random.integers(0, 3, 300)})
     for name, column in zip(names, matrix.T, strict=True):
         table = table.append_column(name, [column])
