@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
@@ -37,7 +36,7 @@ class Part(NamedTuple):
         if width == 1:
             return [first]
         cells, rows = _split(first, next(arguments).flatten()) if self.joined else first.flatten(), len(first)
-        by_column = pc.take(cells, _transposing(rows, width), boundscheck=False)
+        by_column = cells.take(_transposing(rows, width))
         return [by_column.slice(column * rows, rows) for column in range(width)]
 
 
@@ -56,7 +55,7 @@ class Layout(NamedTuple):
     parts: list[Part]
 
     def table(self, arguments: Sequence[pa.Array]) -> pa.Table:
-        """From the first of the arguments."""
+        """Arguments past those of the parts are left out."""
         rest = iter(arguments)
         return pa.table(
             {name: cells for part in self.parts for name, cells in zip(part.names, part.read(rest), strict=True)}
@@ -81,8 +80,8 @@ class Arguments(NamedTuple):
             packed += _pack([columns[index] for index in indices], dtype, joined)
         names = [scratch_column() for _ in packed]
         named = [value.alias(name) for name, (value, _) in zip(names, packed, strict=True)]
-        # Spark sends a repeated argument once. A value that is used only once it would compute inside the UDF's step,
-        # after it has queued all the columns, which takes a third longer.
+        # Each packed value is passed twice, and Spark sends it once. If it had only one use, Spark would compute it
+        # inside the UDF's step, after queueing all the columns, which takes a third longer.
         return cls(
             frame.select("*", *named) if named else frame,
             names,
