@@ -99,6 +99,17 @@ def test_merge_and_revise(nb, tmp_path):
     )
 
 
+def test_models_of_the_same_rows_are_not_merged_under_made_up_ids(nb, tmp_path):
+    def trained(name, where, *flags):
+        nb.ok("train", "--input", TICKETS, "--where", where, *TICKET_FLAGS, "--model", tmp_path / name, *flags)
+        return tmp_path / name
+
+    first, total = trained("a", "split = 'test'"), ["--model", tmp_path / "sum"]
+    for again in (trained("b", "split = 'test'"), trained("c", "split = 'test'", "--batch-id", "c")):
+        assert "the same rows" in nb.refused("merge", "--from", first, again, *total)
+    assert nb.ok("merge", "--from", first, trained("d", "split = 'train'"), *total)["rows_read"] == len(TABLE)
+
+
 @pytest.mark.parametrize("shared_disk", [True, False])
 def test_statistics_too_large_for_the_driver_are_added_on_the_executors(nb, spark, tmp_path, monkeypatch, shared_disk):
     if not shared_disk:

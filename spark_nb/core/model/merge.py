@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from spark_nb.core.aggregation.sufficient_stats import CLASSES, TALLY, SufficientStats
-from spark_nb.core.model.batches import list_some
+from spark_nb.core.model.batches import UNNAMED, list_some
 from spark_nb.core.model.metadata import TrainingMetadata, warn
 from spark_nb.core.model.revise import difference, lacks_statistics
 from spark_nb.core.model.staleness import class_rows, merge_calibrations
@@ -119,10 +119,26 @@ def plan_merge(parts: Mapping[str, MergePart]) -> tuple[Spec, TrainingMetadata]:
         check_addable(part.spec, "merged", part.has_unpruned)
         check_labels_alike(first.class_rows, part.class_rows)
     metadata = TrainingMetadata.merged({name: part.metadata for name, part in parts.items()})
+    _check_not_same_rows(parts)
     spec, calibration = merge_calibrations([(p.spec, p.metadata.calibration, p.class_rows) for p in parts.values()])
     if calibration and calibration.note and len(parts) > 1:
         warn(calibration.note)
     return spec, replace(metadata, calibration=calibration)
+
+
+def _check_not_same_rows(parts: Mapping[str, MergePart]) -> None:
+    """A made-up batch id says nothing of the rows. The same files and filter, with the same counts of labels, do."""
+    readers: dict[tuple[object, ...], list[str]] = {}
+    unnamed = {name for name, part in parts.items() if any(one.startswith(UNNAMED) for one in part.metadata.batches)}
+    for name, part in parts.items():
+        counts = frozenset(part.class_rows.items())
+        for read in {(record["location"], record["where"], record["contents"]) for record in part.metadata.sources}:
+            (names := readers.setdefault((*read, counts), [])).append(name)
+            if len(names) > 1 and unnamed.intersection(names):
+                raise InputError(
+                    f"{names[0]} and {name} were trained on the same rows of {read[0]}, which would count twice; "
+                    "leave one out, or if the rows did differ, train each with a batch id of its own"
+                )
 
 
 def merge_states(models: Mapping[str, ModelState]) -> ModelState:

@@ -42,6 +42,13 @@ def test_updates_and_merges(spark):
         first.merge(updated)
 
 
+def test_two_fits_of_one_stored_frame_are_not_merged(tickets):
+    learner, halves = NaiveBayes(**TICKET_PARAMS), tickets.randomSplit([1.0, 1.0], seed=0)
+    with pytest.raises(InputError, match="the same rows"):
+        learner.fit(tickets).merge(learner.fit(tickets))
+    assert learner.fit(halves[0]).merge(learner.fit(halves[1])).summary["rows_read"] == tickets.count()
+
+
 @pytest.mark.parametrize(
     "setup",
     [
