@@ -89,13 +89,18 @@ def list_parts(lists: pa.Array) -> tuple[pa.Array, Ints]:
 def offsets_of(lengths: Ints | Flags) -> Ints:
     """Where each of several consecutive runs starts, and where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    lengths.cumsum(out=offsets[1:])
     return offsets
+
+
+def lengths_of(offsets: Ints) -> Ints:
+    """The reverse. For a few runs, `np.diff` takes three times as long."""
+    return offsets[1:] - offsets[:-1]
 
 
 def row_ids(offsets: Ints) -> Ints:
     """For each item, the number of the run that holds it."""
-    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    return np.arange(len(offsets) - 1).repeat(lengths_of(offsets))
 
 
 def positions_in_row(offsets: Ints) -> Ints:

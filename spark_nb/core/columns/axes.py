@@ -41,6 +41,7 @@ class AxisIndex:
 
     def __init__(self, axis: Axis, categorical: bool) -> None:
         self.axis, self._categorical = axis, categorical
+        self._found: dict[str, int] = {}  # the keys of the texts that single rows have had
         lows, highs = axis.ranges()
         self.edges: Floats = np.maximum(highs[:-1] / 2 + lows[1:] / 2, np.nextafter(highs[:-1], np.inf))
 
@@ -60,9 +61,10 @@ class AxisIndex:
         """The key of one Python value, or None if it takes the conversions of `find`."""
         if value is None:
             return -1
-        if type(value) is str:
-            index = self.axis.texts.index(value).as_py()
-            return index + len(self.axis.numbers) if index >= 0 else None
+        if type(value) is str and value.isprintable():  # which a lone surrogate is not
+            if value not in self._found and (index := self.axis.texts.index(value).as_py()) >= 0:
+                self._found[value] = index + len(self.axis.numbers)
+            return self._found.get(value)
         if self._categorical or type(value) not in (int, float) or not -(2**53) <= value <= 2**53:
             return None
         return int(self.edges.searchsorted(value, "right")) if len(self.axis.numbers) else -1

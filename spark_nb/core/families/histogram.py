@@ -11,13 +11,13 @@ import numpy as np
 
 from spark_nb.core.arrays import Floats, Ints, offsets_of, ones
 from spark_nb.core.families.base import SparseRows
+from spark_nb.core.families.grid import CellIndex, Grid
 from spark_nb.core.families.log_table import SparseLogTable
 from spark_nb.core.matrices import CsrMatrix, csr_matrix, vstack
 from spark_nb.core.stats.counts import by_class, with_values
 from spark_nb.core.stats.histogram import Histogram
 
 _MOST_BINS = {1: 128, 2: 32}  # by the number of axes
-_DIRECT_LOOKUP = 1 << 16  # cells, up to which a grid lists them all
 
 
 def quantile_bins(histogram: Histogram, axis: int, count: int, tails: bool = False) -> Ints:
@@ -47,45 +47,6 @@ def default_bins(histogram: Histogram) -> list[Ints]:
     return [quantile_bins(histogram, axis, count, tails=axes == 1) for axis in range(axes)]
 
 
-class Grid:
-    """The cells that hold rows when each axis is cut into bins. An axis without bins is summed over."""
-
-    def __init__(self, histogram: Histogram, bins: Sequence[Ints | None], complete: bool = False) -> None:
-        """A `complete` grid lists its empty cells too."""
-        self.bins = {axis: own for axis, own in enumerate(bins) if own is not None}
-        self.shape = [int(own.max(initial=0)) + 1 for own in self.bins.values()]
-        self._occupied = np.arange(np.prod(self.shape)) if complete else np.unique(self.flat(histogram.cells))
-        self._lookup: Ints | None = None
-        if (size := np.prod(self.shape, dtype=float)) <= _DIRECT_LOOKUP:
-            self._lookup = self._search(np.arange(int(size)))
-
-    def __len__(self) -> int:
-        return len(self._occupied)
-
-    def flat(self, keys: Ints) -> Ints:
-        """The number of each cell in the whole grid. `keys` has a row for each axis."""
-        flat = np.zeros(keys.shape[1], np.int64)
-        for (axis, bins), size in zip(self.bins.items(), self.shape, strict=True):
-            flat *= size
-            flat += bins.take(keys[axis])
-        return flat
-
-    def find(self, keys: Ints) -> Ints:
-        """The index of each cell among those that hold rows, or -1."""
-        return self._search(self.flat(keys)) if self._lookup is None else self._lookup.take(self.flat(keys))
-
-    def counts(self, histogram: Histogram) -> CsrMatrix:
-        """Cells × classes."""
-        entries = histogram.weights, (self.find(histogram.cells), histogram.cells[-1])
-        counts = csr_matrix(entries, shape=(len(self), len(histogram.classes)))
-        counts.eliminate_zeros()
-        return counts
-
-    def _search(self, flat: Ints) -> Ints:
-        indices = np.searchsorted(self._occupied, flat)
-        return np.where(np.append(self._occupied, -1).take(indices) == flat, indices, -1).astype(np.int32)
-
-
 class Layer(NamedTuple):
     grid: Grid
     values: CsrMatrix  # cells × classes
@@ -96,45 +57,35 @@ class HistogramTable:
 
     def __init__(self, layers: Sequence[Layer], base: Floats, named_by: Grid, zeros: Layer | None = None) -> None:
         """`base` is added once. Without smoothing, `zeros` has 1 where a class has seen the cell."""
-        self._grids, self._base, self._named_by = [layer.grid for layer in layers], base, named_by
-        self._firsts = np.cumsum([0, *map(len, self._grids)])
-        nothing = np.zeros(len(base))
+        self._cells, self._base, self._named_by = CellIndex([layer.grid for layer in layers]), base, named_by
+        self._has_base, nothing = base.any(), np.zeros(len(base))
         stacked = vstack([csr_matrix((0, len(base))), *(layer.values for layer in layers)])
-        self._weights = SparseLogTable(nothing, stacked)
-        self._zeros = zeros and (zeros.grid, SparseLogTable(nothing, zeros.values))
+        self._weights = SparseLogTable(nothing, stacked, short_rows=True)  # with no base, an empty cell adds nothing
+        self._zeros = zeros and (CellIndex([zeros.grid]), SparseLogTable(nothing, zeros.values))
 
     def log_likelihood(self, cells: Ints) -> Floats:
-        known = cells[0] >= 0
-        if not (self._grids and known.any()):
-            return np.zeros((len(known), len(self._base)))
-        keys, indptr = (cells, np.arange(len(known) + 1)) if known.all() else (cells[:, known], offsets_of(known))
-        scores = self._weights.sum(_as_rows(self._terms(keys), indptr))
-        if self._base.any():
-            scores += (self._base[:, None] * known).T
+        if not self._cells.grids:
+            return np.zeros((cells.shape[1], len(self._base)))
+        scores = self._weights.sum(_as_rows(self._cells.find(cells)))
+        if self._has_base:
+            scores += (self._base[:, None] * (cells[0] >= 0)).T
         if self._zeros:
-            grid, seen = self._zeros
-            scores[(seen.sum(_as_rows(grid.find(keys)[:, None], indptr)) < 0.5) & known[:, None]] = -np.inf
+            index, seen = self._zeros
+            scores[(seen.sum(_as_rows(index.find(cells))) < 0.5) & (cells[0] >= 0)[:, None]] = -np.inf
         return scores
 
     def contributions(self, cells: Ints, first: Ints, second: Ints) -> SparseRows:
         known = cells[0] >= 0
         keys, first, second = cells[:, known], first[known], second[known]
         values = self._base[first] - self._base[second]
-        for terms in self._terms(keys).T:
+        for terms in self._cells.find(keys).T if self._cells.grids else ():
             values += self._weights.at(terms, first) - self._weights.at(terms, second)
         if self._zeros:
-            grid, seen = self._zeros
-            ruling = seen.at(grid.find(keys), first) - seen.at(grid.find(keys), second)
+            index, seen = self._zeros
+            terms = index.find(keys)[:, 0]
+            ruling = seen.at(terms, first) - seen.at(terms, second)
             values = np.where(ruling != 0, np.copysign(np.inf, ruling), values)
-        return SparseRows(values, self._named_by.flat(keys), np.append(0, known.cumsum()))
-
-    def _terms(self, keys: Ints) -> Ints:
-        """Rows × layers. The term past the last stands for an empty cell, and adds nothing."""
-        terms = np.empty((keys.shape[1], len(self._grids)), np.int32)
-        for index, grid in enumerate(self._grids):
-            found = grid.find(keys)
-            terms[:, index] = np.where(found < 0, self._firsts[-1], found + self._firsts[index])
-        return terms
+        return SparseRows(values, self._named_by.flat(keys), offsets_of(known))
 
 
 def table(histogram: Histogram, grid: Grid, alpha: float, scored_elsewhere: Sequence[bool]) -> HistogramTable:
@@ -158,6 +109,5 @@ def _log_probabilities(histogram: Histogram, grid: Grid, alpha: float) -> tuple[
     return Layer(grid, with_values(n, np.log(n.data))), -np.log(np.where(total > 0, total, 1))
 
 
-def _as_rows(terms: Ints, indptr: Ints) -> SparseRows:
-    """`indptr` says which rows have one of the rows of `terms`."""
-    return SparseRows(ones(terms.size), terms.astype(np.int32, copy=False).ravel(), indptr * terms.shape[1])
+def _as_rows(terms: Ints) -> SparseRows:
+    return SparseRows(ones(terms.size), terms.ravel(), np.arange(0, terms.size + 1, terms.shape[1]))

@@ -1,7 +1,7 @@
 """A sparse table of one weight for each term and class."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,18 @@ DENSE_GAIN = 4  # adding one sparse cell, or reaching a sparse row, costs as muc
 _LAID_OUT_AT_ONCE = 1 << 16  # cells, so that no copy of the whole table is made
 
 
+class _Layout(NamedTuple):
+    """A table as `sum_log_table` takes it."""
+
+    base: Floats
+    dense: Floats
+    common: int
+    stride: int
+    offsets: Ints = np.zeros(2, np.int64)
+    classes: Ints = np.zeros(0, np.int32)
+    extras: Floats = np.zeros(0)
+
+
 class SparseLogTable:
     """weight[term, class] = base[class] + extra[term, class], where `extra` is sparse.
 
@@ -23,26 +35,24 @@ class SparseLogTable:
     make those fast to add up, in memory that still follows the non-zeros. The term past the last has the base alone.
     """
 
-    def __init__(self, base: Floats, extra: CsrMatrix) -> None:
+    def __init__(self, base: Floats, extra: CsrMatrix, short_rows: bool = False) -> None:
+        """`short_rows` says that a row will have only a few terms, as a category or a bin has."""
+        self._short_rows = short_rows and len(base) <= kernels.LANES and extra.shape[0] * len(base) <= SMALL_TABLE
         self._base, self._values, self._classes, self._offsets = base, extra.data, extra.indices, extra.indptr
         self._codes: Ints | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         values, codes = _dictionary_encode(self._values) if self._codes is None else (self._values, self._codes)
         classes = self._classes.astype(np.min_scalar_type(len(self._base) - 1))
-        return {"_base": self._base, "_values": values, "_codes": codes, "_classes": classes, "_offsets": self._offsets}
+        unchanged = {name: vars(self)[name] for name in ("_short_rows", "_base", "_offsets")}
+        return unchanged | {"_values": values, "_codes": codes, "_classes": classes}
 
     def sum(self, x: SparseRows) -> Floats:
         """x @ weight"""
-        base, dense, common, stride, offsets, classes, extras = self._layout
-        rows, room = len(x.indptr) - 1, len(x.features) + len(x.indptr) * kernels.TERMS_AT_ONCE
-        low, high = _empty_entries(rows, room), _empty_entries(rows, room)
-        kernels.sums.split_by_id(x.indptr, x.features, x.values, common, *low, *high)
-        scores, total = empty_scores(rows, len(base)), _aligned_zeros(len(base) + -len(base) % kernels.LANES)
-        kernels.sums.sum_log_table(
-            *low, dense, stride, *high, offsets, classes, extras,
-            base, total, scores.strides[0] // 8, scores.strides[1] // 8, scores.ravel("K"),
-        )  # fmt: skip
+        if not self._short_rows:
+            return _sum(x, self._layout)
+        scores = empty_scores(len(x.indptr) - 1, len(self._base))
+        kernels.sums.sum_short_rows(*x, self._by_class, len(self._base), scores.ravel("K"))
         return scores
 
     def at(self, terms: Ints, classes: Ints) -> Floats:
@@ -71,30 +81,46 @@ class SparseLogTable:
         return np.asarray(np.bincount(cells, values, size), np.float64).reshape(-1, width)
 
     @cached_property
-    def _layout(self) -> tuple[Floats, Floats, int, int, Ints, Ints, Floats]:
-        """As the kernels take it. Each process makes its own, which is quicker than sending it."""
+    def _by_class(self) -> Floats:
+        return self.by_term().T.ravel()
+
+    @cached_property
+    def _layout(self) -> _Layout:
+        """Each process makes its own, which is quicker than sending it."""
         terms, width = len(self._offsets) - 1, len(self._base)
         saved = DENSE_GAIN * self._offsets.astype(np.int64) + (DENSE_GAIN - width) * np.arange(terms + 1)
         common = terms if terms * width <= SMALL_TABLE else int(saved.argmax())
-        stride = width if width <= kernels.LANES else width + -width % kernels.LANES
-        dense = _aligned_zeros((common + 1) * stride + kernels.LANES)  # the last row, of zeros, is for padding
-        rows = dense[: common * stride].reshape(common, stride)
+        dense, rows = _dense_rows(common, width)
         for part in slices(self._offsets[: common + 1], _LAID_OUT_AT_ONCE):
             np.add(self._dense_extra(part), self._base, out=rows[part, :width])
         values, classes, offsets = self._extra(slice(common, terms))
         base, extras = np.ascontiguousarray(self._base, np.float64), np.ascontiguousarray(values, np.float64)
         offsets = np.append(offsets, len(extras)).astype(np.int64)
-        return base, dense, common, stride, offsets, classes.astype(np.int32), extras
+        return _Layout(base, dense, common, rows.shape[1], offsets, classes.astype(np.int32), extras)
 
 
-def _empty_entries(rows: int, room: int) -> tuple[Ints, Ints, Floats]:
-    return np.empty(rows + 1, np.int64), np.empty(room, np.int32), np.empty(room)
+def multiply(x: SparseRows, weights: Floats) -> Floats:
+    """x @ weights, for a dense matrix."""
+    (terms, width), (dense, rows) = weights.shape, _dense_rows(*weights.shape)
+    rows[:, :width] = weights
+    return _sum(x, _Layout(np.zeros(width), dense, terms, rows.shape[1]))
 
 
-def _aligned_zeros(count: int) -> Floats:
-    """They start at a cache line, so that no addition of `LANES` doubles straddles two."""
-    zeros = np.zeros(count + kernels.LANES)
-    return zeros[-zeros.__array_interface__["data"][0] // 8 % kernels.LANES :][:count]
+def _sum(x: SparseRows, layout: _Layout) -> Floats:
+    ends, width = len(x.indptr), len(layout.base)
+    room, scores = 2 * (len(x.features) + ends * kernels.TERMS_AT_ONCE), empty_scores(ends - 1, width)
+    spare = np.empty(2 * ends, np.int64), np.empty(room, np.int32), np.empty(room + width + 2 * kernels.LANES)
+    row_bytes, class_bytes = scores.strides
+    kernels.sums.sum_log_table(*(x + layout + spare), row_bytes // 8, class_bytes // 8, scores.ravel("K"))
+    return scores
+
+
+def _dense_rows(terms: int, width: int) -> tuple[Floats, Floats]:
+    """Zeros with one more row for padding, and the same as terms × stride. No lane straddles two cache lines."""
+    stride = width if width <= kernels.LANES else width + -width % kernels.LANES
+    zeros = np.zeros((terms + 1) * stride + 2 * kernels.LANES)
+    dense = zeros[-zeros.__array_interface__["data"][0] // 8 % kernels.LANES :]
+    return dense, dense[: terms * stride].reshape(terms, stride)
 
 
 def _dictionary_encode(values: Floats) -> tuple[Floats, Ints | None]:

@@ -20,7 +20,7 @@ def table(counts: Counts, context: Context) -> TermTable:
         n.data += alpha
         np.log(n.data, out=n.data)
         n.data -= np.log(alpha)
-        return TermTable(counts.terms, SparseLogTable(base, n))
+        return TermTable(counts.terms, SparseLogTable(base, n, short_rows=context.group.family == "categorical"))
     # A class that has seen nothing has 0 / 0, whose limit for small α is 1 / V.
     weights = SparseLogTable(-np.log(np.where(total > 0, total, size)), with_values(n, np.log(n.data)))
     return TermTable(counts.terms, weights, SparseLogTable((total > 0) * 1.0, with_values(n, -np.ones(n.nnz))))

@@ -6,7 +6,8 @@ import numpy as np
 
 from spark_nb.core.columns.axes import AxisIndex
 from spark_nb.core.families.discrete import without_gaps
-from spark_nb.core.families.histogram import Grid, quantile_bins
+from spark_nb.core.families.grid import Grid
+from spark_nb.core.families.histogram import quantile_bins
 from spark_nb.core.model.calibration import Calibration, column_key
 from spark_nb.core.model.classifier import contexts
 from spark_nb.core.model.state import ModelState

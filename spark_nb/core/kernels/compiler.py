@@ -60,6 +60,8 @@ def kernel(function: Callable[Parameters, Result]) -> Callable[Parameters, Resul
             tuple(kind(numba.from_dtype(dtype)) if isinstance(kind, partial) else kind for kind in signature)
         )
         dispatcher.disable_compile()
+        if generic is None:  # later calls then skip `call`, which would add a tenth to the time of one short row
+            function.__globals__[function.__name__] = dispatcher
         return dispatcher
 
     @wraps(function)

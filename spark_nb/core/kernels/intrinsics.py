@@ -71,6 +71,14 @@ def count_ones(typing: Any, word: Any) -> Typed:
 
 
 @intrinsic
+def address_of(typing: Any, array: Any, at: Any) -> Typed:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ptrtoint(_pointer(context, builder, array, args, _I8, 0), _I64)
+
+    return types.int64(array, types.int64), emit
+
+
+@intrinsic
 def prefetch(typing: Any, array: Any, at: Any) -> Typed:
     """Start to fetch `array[at]` into the cache. An index out of bounds does no harm."""
 

@@ -15,14 +15,14 @@ from spark_nb.core.kernels.compiler import (
     kernel,
     unsigned,
 )
-from spark_nb.core.kernels.intrinsics import add_lanes, clear_lanes, prefetch
+from spark_nb.core.kernels.intrinsics import add_lanes, address_of, clear_lanes, prefetch
 
 _DENSE_AHEAD, _SPARSE_AHEAD = 96, 32  # how many entries before its use a term's row is prefetched
 _CACHED_CELLS = 1 << 14  # a table of no more stays in the processor's cache
 
 
-@kernel
-def split_by_id(
+@helper
+def _split_by_id(
     indptr: Offsets, ids: Ids, amounts: Doubles, common: int,
     low_indptr: OutOffsets, low_ids: OutIds, low_amounts: OutDoubles,
     high_indptr: OutOffsets, high_ids: OutIds, high_amounts: OutDoubles,
@@ -91,21 +91,41 @@ def _add_sparse(
 
 @kernel
 def sum_log_table(
-    low_indptr: Offsets, low_ids: Ids, low_amounts: Doubles, dense: Doubles, stride: int,
-    high_indptr: Offsets, high_ids: Ids, high_amounts: Doubles, offsets: Offsets, classes: Ids, extras: Doubles,
-    base: Doubles, total: OutDoubles, row_step: int, class_step: int, scores: OutDoubles,
+    amounts: Doubles, ids: Ids, indptr: Offsets,
+    base: Doubles, dense: Doubles, common: int, stride: int, offsets: Offsets, classes: Ids, extras: Doubles,
+    spare_indptr: OutOffsets, spare_ids: OutIds, spare: OutDoubles, row_step: int, class_step: int, scores: OutDoubles,
 ) -> None:  # fmt: skip
-    """scores[row, class] = Σ amount · weight[term, class], for entries as `split_by_id` leaves them.
+    """scores[row, class] = Σ amount · weight[term, class]
 
-    The low terms have their weights in the rows of `dense`, `stride` apart. For the high ones a weight is the class's
-    `base`, plus an extra where the CSR matrix (extras, classes, offsets) has one. `total` is whole lanes of zeros.
+    The terms below `common` have their weights in the rows of `dense`, `stride` apart. For the others a weight is the
+    class's `base`, plus an extra where the CSR matrix (extras, classes, offsets) has one. The spare arrays have room
+    for the padded entries twice, and `spare` also for the classes and two more lanes.
     """
-    for row in range(len(low_indptr) - 1):
-        _add_dense(row, low_indptr, low_ids, low_amounts, dense, stride, total)
-        rare = _add_sparse(row, high_indptr, high_ids, high_amounts, offsets, classes, extras, total)
-        for k in range(len(base)):
-            scores[unsigned(row * row_step + k * class_step)] = total[k] + rare * base[k]
+    room = len(spare_ids) // 2
+    low_indptr, low_ids, low_amounts = spare_indptr[: len(indptr)], spare_ids, spare
+    high_indptr, high_ids, high_amounts = spare_indptr[len(indptr) :], spare_ids[room:], spare[room:]
+    _split_by_id(indptr, ids, amounts, common, low_indptr, low_ids, low_amounts, high_indptr, high_ids, high_amounts)
+    start = 2 * room + -address_of(spare, 2 * room) // 8 % LANES  # so that no addition straddles two cache lines
+    total = spare[start : start + len(base) + -len(base) % LANES]
+    for row in range(len(indptr) - 1):
         k = 0
         while k < len(total):
             clear_lanes(total, k)
             k += LANES
+        _add_dense(row, low_indptr, low_ids, low_amounts, dense, stride, total)
+        rare = _add_sparse(row, high_indptr, high_ids, high_amounts, offsets, classes, extras, total)
+        for k in range(len(base)):
+            scores[unsigned(row * row_step + k * class_step)] = total[k] + rare * base[k]
+
+
+@kernel
+def sum_short_rows(amounts: Doubles, ids: Ids, indptr: Offsets, table: Doubles, width: int, scores: OutDoubles) -> None:
+    """The same sum for a few terms and a few classes, which would fill no lanes. Both matrices go class by class."""
+    rows, terms = len(indptr) - 1, len(table) // width
+    for k in range(width):
+        for row in range(rows):
+            at, end, total = item(indptr, row), item(indptr, row + 1), 0.0
+            while at < end:
+                total += item(amounts, at) * item(table, k * terms + item(ids, at))
+                at += 1
+            scores[unsigned(k * rows + row)] = total

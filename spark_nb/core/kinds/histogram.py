@@ -12,7 +12,8 @@ from spark_nb.core.columns.axes import AxisIndex, read_axis
 from spark_nb.core.columns.types import is_number
 from spark_nb.core.families import histogram as family
 from spark_nb.core.families.base import Context, Table
-from spark_nb.core.families.histogram import Grid, HistogramTable
+from spark_nb.core.families.grid import CellIndex, Grid
+from spark_nb.core.families.histogram import HistogramTable
 from spark_nb.core.kinds.base import ColumnKind, Columns, Draw, Encoder, Labels, beside_training
 from spark_nb.core.setting_types import COLUMNS, PAIRS, split_pair
 from spark_nb.core.settings import Role, Setting
@@ -119,7 +120,7 @@ class HistogramEncoder(Encoder):
         """With `known_cells`, a pair of values that training never saw together is an unseen category."""
         super().__init__(context)
         self.size, self._named_by, self._reported = len(named_by), named_by, _reported_columns(context)
-        self._known_cells = known_cells if len(histogram.axes) > 1 else None
+        self._known_cells = CellIndex([known_cells]) if known_cells is not None and len(histogram.axes) > 1 else None
         self.indexes = list(map(AxisIndex, histogram.axes, _categorical(context)))
 
     def encode(self, columns: Columns, tally: Tally) -> Iterator[Ints]:
@@ -149,10 +150,9 @@ class HistogramEncoder(Encoder):
         return pa.repeat(pa.scalar(" × ".join(columns), pa.large_string()), len(features)), names
 
     def _as_cells(self, keys: Ints) -> Ints:
-        known = keys.min(axis=0) >= 0
-        if self._known_cells is not None:
-            known[known] = self._known_cells.find(keys[:, known]) >= 0
-        return np.where(known, keys, -1)
+        if index := self._known_cells:
+            return np.where(index.find(keys)[:, 0] < index.size, keys, -1)
+        return keys if len(keys) == 1 or not np.count_nonzero(keys < 0) else np.where(keys.min(axis=0) < 0, -1, keys)
 
 
 def _as_read(columns: Columns, context: Context) -> Columns:

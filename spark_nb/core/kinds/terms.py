@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_nb.core.arrays import Flags, Floats, Ints, ones
+from spark_nb.core.arrays import Flags, Floats, Ints, lengths_of, ones
 from spark_nb.core.columns.base import Reader, TermIds
 from spark_nb.core.columns.term_weights import drop_unknown, idf, lognorm, merge_repeats, tfidf
 from spark_nb.core.families import FAMILIES
@@ -132,7 +132,7 @@ class TermEncoder(Encoder):
         return EncodedTerms(SparseRows(terms.amounts, terms.ids, terms.indptr), terms.present)
 
     def known_feature_count(self, cells: EncodedTerms) -> Ints:
-        known = np.diff(cells.amounts.indptr)
+        known = lengths_of(cells.amounts.indptr)
         return known + cells.present if self.group.family == "bernoulli" else known
 
     def distinct(self, cells: EncodedTerms) -> EncodedTerms:

@@ -75,7 +75,7 @@ class Classifier:
         if self.calibration:
             scores *= self.calibration.scale(lengths)[:, None]
             scores += self.shift
-            if not lengths.all():
+            if np.count_nonzero(lengths) < rows:
                 scores[lengths == 0] = self.log_prior
         return Posterior(scores, self.log_prior, self.rule, lengths)
 
@@ -94,7 +94,7 @@ class Classifier:
                 scores[here] += likelihood
                 if measured or complement:
                     lengths[here] += part.encoder.known_feature_count(chunk)
-        if complement and not lengths.all():  # there the prior serves only the rows with nothing else
+        if complement and np.count_nonzero(lengths) < rows:  # there the prior serves only the rows with nothing else
             scores[lengths == 0] = self.log_prior
         return scores, lengths
 

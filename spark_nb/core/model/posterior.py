@@ -15,7 +15,7 @@ class Posterior:
         """Takes over `joint`, and overwrites it."""
         top = np.maximum.reduce(joint, axis=1, keepdims=True)
         self.possible = np.isfinite(top[:, 0])
-        if not self.possible.all():
+        if np.count_nonzero(self.possible) < len(top):  # for one row, far quicker than `all`
             joint[~self.possible], top[~self.possible] = log_prior, log_prior.max()
         joint -= top
         self.relative, self.lengths = joint, lengths

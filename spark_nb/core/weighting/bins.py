@@ -12,7 +12,8 @@ import numpy as np
 from spark_nb.core.arrays import Floats
 from spark_nb.core.families.base import Context, Table
 from spark_nb.core.families.discrete import TermTable
-from spark_nb.core.families.histogram import Grid, HistogramTable, Layer, quantile_bins
+from spark_nb.core.families.grid import Grid
+from spark_nb.core.families.histogram import HistogramTable, Layer, quantile_bins
 from spark_nb.core.families.log_table import SparseLogTable
 from spark_nb.core.kinds.base import Encoder
 from spark_nb.core.kinds.histogram import HistogramEncoder, scored_elsewhere
@@ -47,7 +48,7 @@ class CategoryComponents(Components):
     def table(self, weights: Floats) -> TermTable:
         counts = self._counts
         values = shrunk_log_ratios(counts.totals, counts.class_weights) * weights[0]
-        return TermTable(counts.terms, SparseLogTable(np.zeros(len(counts.classes)), values))
+        return TermTable(counts.terms, SparseLogTable(np.zeros(len(counts.classes)), values, short_rows=True))
 
 
 class HistogramComponents(Components):
