@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from spark_nb.core.arrays import Floats
-from spark_nb.core.columns.frames import has_surrogate, input_roles, to_table
+from spark_nb.core.columns.frames import input_roles, to_table
 from spark_nb.core.inspection.explanation import explain_rows
 from spark_nb.core.model.posterior import Posterior
 from spark_nb.core.model.single_row import single_row_posterior
@@ -81,7 +81,7 @@ class LocalModel:
         """The columns that the `score` command adds. `top_k` and `explain` are as its flags."""
         if min(top_k, explain) < 0:
             raise InputError("top_k and explain cannot be negative; give 0 or more")
-        labels, table = self._model.classes.to_arrow(), to_table(rows, self._model.spec)
+        labels = self._model.classes.to_arrow()
 
         def score(posterior: Posterior) -> pa.Table:
             return pa.table(
@@ -94,6 +94,9 @@ class LocalModel:
                 }
             )
 
+        if not explain and (one := self._of_one_row(rows)):
+            return score(one)
+        table = to_table(rows, self._model.spec)
         read = table if len(table) else pa.table({name: pa.nulls(1) for name in self.columns})  # for the schema
         scored = explain_rows(self._model, read, Tally(), explain) if explain else self._model.posteriors(read, Tally())
         return pa.concat_tables(map(score, scored)).slice(0, len(table))
@@ -143,9 +146,8 @@ class LocalModel:
 
     def _of_one_row(self, rows: Any) -> Posterior | None:
         """The short cut for one dict of plain values. None leaves the row to the usual path."""
-        if not (type(rows) is list and len(rows) == 1 and type(row := rows[0]) is dict):
-            return None
-        return None if any(map(has_surrogate, map(row.get, self.columns))) else single_row_posterior(self._model, row)
+        is_one_dict = type(rows) is list and len(rows) == 1 and type(rows[0]) is dict
+        return single_row_posterior(self._model, rows[0]) if is_one_dict else None
 
     def _posteriors(self, rows: Any) -> Iterator[Posterior]:
         return self._model.posteriors(to_table(rows, self._model.spec), Tally())

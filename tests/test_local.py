@@ -53,12 +53,26 @@ def test_a_row_scores_in_a_batch_as_it_does_alone(column, cells):
     table = random_table(0)
     colours = ["red", "7", str(2**70), str(2**53 + 1), "true", "0.5"] * 10
     table = table.set_column(table.column_names.index("colour"), "colour", [colours])
-    model = fit(table, text=["text", "tokens"], categorical=["colour"], gaussian=["size"])
-    rows = [dict.fromkeys(model.columns) | {column: cell} for cell in cells]
+    model = fit(table, text=["text", "tokens"], categorical=["colour"], gaussian=["size"], cross=["colour,size"])
+    rows = [dict.fromkeys(model.columns) | {"size": 1.0, column: cell} for cell in cells]
     alone = np.concatenate([model.predict_proba([row]) for row in rows])
     assert_allclose(model.predict_proba(rows), alone, rtol=1e-9)
     assert_allclose(model.predict_proba(pd.DataFrame(rows, dtype=object)), alone, rtol=1e-9)
     assert len(model.explain(rows)) == len(rows)
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [*SETUPS.values(), {"text": ["text"], "stop_words": ["a b", "win"]}, {"text": ["text"], "token_pattern": ".."}],
+)
+def test_every_model_scores_one_dict_as_it_does_a_table(setup):
+    model, table = spark_nb.LocalModel(calibrated(learn(random_table(0, 15), **setup))), random_table(1, 30)
+    rows = [row | {"colour": "mauve"} if at % 7 == 0 else row for at, row in enumerate(table.to_pylist())]
+    alone = pa.concat_tables([model.predict_table([row]) for row in rows])
+    together = model.predict_table(rows)
+    assert alone.schema == together.schema
+    assert alone["predicted_label"] == together["predicted_label"]
+    assert_allclose(alone["confidence"], together["confidence"], rtol=1e-12)
 
 
 def test_nested_fields_are_found_in_every_kind_of_frame():

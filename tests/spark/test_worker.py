@@ -36,7 +36,7 @@ for name, (spec, model, outputs) in jobs.items():
 
 def test_the_usual_models_need_no_pandas_and_score_without_scipy():
     table, jobs = random_table(0), {}
-    for name in sorted(SETUPS.keys() - {"multinomial-subwords", "multinomial-tfidf", "gaussian-vector"}):
+    for name in sorted(SETUPS.keys() - {"multinomial-tfidf", "gaussian-vector"}):
         model = learn(table, **SETUPS[name]).classifier
         wanted = outputs.for_pipelines(model) | {"likeliest": outputs.likeliest(model, 2)}
         jobs[name] = Spec(**SETUPS[name]), model, wanted

@@ -51,12 +51,6 @@ def columns_to_table(columns: Sequence[Any], spec: Spec) -> pa.Table:
     return pa.table(table)
 
 
-def has_surrogate(value: Any) -> bool:
-    if type(value) is str:
-        return not value.isascii() and bool(_SURROGATE.search(value))
-    return type(value) is list and any(map(has_surrogate, value))
-
-
 def _select(rows: Any, spec: Spec) -> list[Any]:
     wanted = list(input_roles(spec))
     if isinstance(rows, pa.Table | pa.RecordBatch):

@@ -54,24 +54,31 @@ class TextReader:
         elif self._trained and present.any():
             check_form(self._name, self.form, column.type)
         for rows, tokens in self._split_arrays(column, tally) if arrays else self._split(column, tally):
-            yield tokens, present[rows]
+            yield self.analyzer.without_stop_words(tokens), present[rows]
 
     def tokenize_one(self, text: object) -> tuple[Tokens, Flags] | None:
         """As `tokenize`, for one Python string. None for whatever needs the checks that a column gets."""
-        if type(text) is not str or len(text) > _LONGEST_SINGLE_ROW or self.form or self._spec.token_pattern:
+        if type(text) is not str or len(text) > _LONGEST_SINGLE_ROW or self.form:
             return None
         try:
             data = np.frombuffer(text.encode(), np.uint8)
         except UnicodeEncodeError:
             return None
-        return tokenizer.split_bytes(data, np.array((0, len(data))), self._spec.token_rule), _PRESENT
+        if pattern := self._spec.token_pattern:
+            tokens = tokenizer.split_by_pattern([text], pattern, self._spec.token_rule)
+        else:
+            tokens = tokenizer.split_bytes(data, np.array((0, len(data))), self._spec.token_rule)
+        return self.analyzer.without_stop_words(tokens), _PRESENT
 
     def _split(self, column: pa.Array, tally: Tally) -> Iterator[tuple[slice, Tokens]]:
         column, pattern, rule = column.cast(pa.large_binary()), self._spec.token_pattern, self._spec.token_rule
         for rows in self._chunks(bytes_of(column)[1]):
             texts, invalid = tokenizer.repair_utf8(column[rows])
             tally.add("invalid_utf8_rows", self._name, invalid.sum())
-            yield rows, tokenizer.split_by_pattern(texts, pattern, rule) if pattern else tokenizer.split(texts, rule)
+            if pattern:
+                yield rows, tokenizer.split_by_pattern(texts.to_pylist(), pattern, rule)
+            else:
+                yield rows, tokenizer.split(texts, rule)
 
     def _split_arrays(self, column: pa.Array, tally: Tally) -> Iterator[tuple[slice, Tokens]]:
         items, offsets = list_parts(column)

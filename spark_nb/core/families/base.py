@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from spark_nb.core.arrays import Floats, Ints
+from spark_nb.core.arrays import Floats, Ints, offsets_of
 from spark_nb.core.spec import FeatureGroup, Spec
 from spark_nb.core.stats.remainder import Remainder
 
@@ -32,6 +32,16 @@ class SparseRows(NamedTuple):
         """From features × rows."""
         count = values.shape[1]
         return cls(values.T.ravel(), np.tile(features, count), np.arange(count + 1) * len(features))
+
+    def rows(self, start: int, stop: int) -> "SparseRows":
+        indptr = self.indptr[start : stop + 1]
+        return SparseRows(
+            self.values[indptr[0] : indptr[-1]], self.features[indptr[0] : indptr[-1]], indptr - indptr[0]
+        )
+
+    def columns(self, start: int, stop: int) -> "SparseRows":
+        keep = (self.features >= start) & (self.features < stop)
+        return SparseRows(self.values[keep], self.features[keep] - start, offsets_of(keep)[self.indptr])
 
 
 class Table(Protocol):

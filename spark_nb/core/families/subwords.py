@@ -4,56 +4,61 @@ So the subwords' counts follow from the words', and need no counting or storing 
 saw still scores through the subwords that it shares with others.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from spark_nb.core.arrays import Floats, Ints, row_ids
-from spark_nb.core.families.base import SparseRows, Table
+from spark_nb.core.arrays import Floats, Ints, lengths_of, offsets_of, row_ids
+from spark_nb.core.columns.base import TermIds
+from spark_nb.core.columns.term_weights import drop_unknown
+from spark_nb.core.families.base import SparseRows, Table, empty_scores
 from spark_nb.core.families.discrete import EncodedTerms
-from spark_nb.core.matrices import CsrMatrix, csr_matrix, vstack
-from spark_nb.core.stats.counts import Counts, pad_csr
+from spark_nb.core.families.log_table import multiply
+from spark_nb.core.matrices import CsrMatrix, csr_matrix
+from spark_nb.core.stats.counts import Counts
 from spark_nb.core.text.subwords import split_subwords
-from spark_nb.core.text.vocabulary import Vocabulary
+from spark_nb.core.text.vocabulary import Spans, Vocabulary
 
-_LONGEST_WORD = 64  # characters. The rest of a longer one gives no subwords
 _WORDS_AT_ONCE, _SCORES_AT_ONCE = 1 << 15, 1 << 20
 
 
-def subword_shares(words: pa.Array, vocabulary: Vocabulary, add: bool) -> CsrMatrix:
+def subword_shares(words: Spans, vocabulary: Vocabulary, add: bool) -> SparseRows:
     """Words × subwords: the share of a word's amount that each receives. Unknown subwords are left out."""
-    parts = [csr_matrix((0, 0))]
-    for start in range(0, len(words), _WORDS_AT_ONCE):
-        tokens = split_subwords(pc.utf8_slice_codeunits(words[start : start + _WORDS_AT_ONCE], 0, _LONGEST_WORD))
-        ids, sizes = vocabulary.ids(tokens.spans, add), np.diff(tokens.indptr)
-        known = np.flatnonzero(ids < vocabulary.size)
-        entries = np.repeat(sizes, sizes)[known] ** -0.5, ids[known], np.searchsorted(known, tokens.indptr)
-        parts.append(csr_matrix(entries, shape=(len(sizes), vocabulary.size)))
-    if len(parts) == 2:
-        return parts[1]
-    return vstack([pad_csr(part, part.shape[0], vocabulary.size) for part in parts])
+    if len(words.edges) > 2 * _WORDS_AT_ONCE:
+        chunks = np.split(words.edges, range(2 * _WORDS_AT_ONCE, len(words.edges), 2 * _WORDS_AT_ONCE))
+        return _stacked(subword_shares(words._replace(edges=edges), vocabulary, add) for edges in chunks)
+    spans, indptr, _ = split_subwords(words)
+    sizes = lengths_of(indptr)
+    known = drop_unknown(TermIds(indptr, vocabulary.ids(spans, add), sizes > 0), vocabulary.size)
+    return SparseRows((np.maximum(sizes, 1) ** -0.5).repeat(lengths_of(known.indptr)), known.ids, known.indptr)
 
 
 def count_subwords(words: Counts) -> tuple[Counts, CsrMatrix]:
     """The subwords' counts, and the words' shares."""
-    vocabulary = Vocabulary()
-    shares = subword_shares(words.terms, vocabulary, add=True)
+    vocabulary, starts = Vocabulary(), range(0, len(words.terms) or 1, _WORDS_AT_ONCE)
+    rows = _stacked(subword_shares(Spans.of(words.terms.slice(at, starts.step)), vocabulary, True) for at in starts)
+    shares = csr_matrix(rows, shape=(len(words.terms), vocabulary.size))
     terms = vocabulary.decode(np.arange(vocabulary.size))
     return replace(words, terms=terms, matrix=shares.T.tocsr() @ words.matrix), shares
+
+
+def _stacked(parts: Iterable[SparseRows]) -> SparseRows:
+    values, features, lengths = zip(
+        *((part.values, part.features, lengths_of(part.indptr)) for part in parts), strict=True
+    )
+    return SparseRows(np.concatenate(values), np.concatenate(features), offsets_of(np.concatenate(lengths)))
 
 
 class EncodedWords(NamedTuple):
     """A chunk of rows: its known terms, and the distinct words that have to be taken apart."""
 
     terms: EncodedTerms
-    amounts: CsrMatrix  # rows × those words
-    shares: CsrMatrix  # those words × subwords
-    words: pa.Array
-    ids: Ints  # each word's index in the table, or one past all of those if it is unknown
+    amounts: SparseRows  # rows × those words
+    shares: SparseRows  # those words × subwords
+    ids: Ints  # each word's index in the table, or else the table's size plus its id in `unseen`
+    unseen: Vocabulary
 
 
 @dataclass(frozen=True)
@@ -66,35 +71,28 @@ class SubwordTable:
         return self.of_terms.log_likelihood(cells.terms) + self.subword_scores(cells)
 
     def subword_scores(self, cells: EncodedWords) -> Floats:
-        scores = np.zeros((cells.amounts.shape[0], self.classes))
+        scores = empty_scores(len(cells.terms.present), self.classes)
+        scores[:] = 0
         for amounts, _, by_word in self._by_word(cells):
-            scores += amounts @ by_word
+            scores += multiply(amounts, by_word)
         return scores
 
     def contributions(self, cells: EncodedWords, first: Ints, second: Ints) -> SparseRows:
         """A word's contribution includes that of its subwords."""
         own = self.of_terms.contributions(cells.terms, first, second)
         parts = [(own.values, row_ids(own.indptr), own.features)]
-        for amounts, ids, by_word in self._by_word(cells):
-            rows, words = row_ids(amounts.indptr), amounts.indices
-            parts.append(
-                (amounts.data * (by_word[words, first[rows]] - by_word[words, second[rows]]), rows, ids[words])
-            )
+        for (amounts, words, indptr), ids, by_word in self._by_word(cells):
+            rows = row_ids(indptr)
+            parts.append((amounts * (by_word[words, first[rows]] - by_word[words, second[rows]]), rows, ids[words]))
         values, rows, features = map(np.concatenate, zip(*parts, strict=True))
         summed = csr_matrix((values, (rows, features)), shape=(len(first), features.max(initial=0) + 1))
         return SparseRows(summed.data, summed.indices, summed.indptr)
 
-    def _by_word(self, cells: EncodedWords) -> Iterator[tuple[CsrMatrix, Ints, Floats]]:
+    def _by_word(self, cells: EncodedWords) -> Iterator[tuple[SparseRows, Ints, Floats]]:
         """For a bounded number of words at a time: their amounts, their ids, and words × classes."""
-        step, count = max(1, _SCORES_AT_ONCE // self.classes), len(cells.ids)
-        for start in range(0, count, step):
-            words = slice(start, start + step)
-            amounts, shares = (
-                (cells.amounts, cells.shares) if count <= step else (cells.amounts[:, words], cells.shares[words])
-            )
-            x = SparseRows(shares.data, shares.indices.astype(np.int32), shares.indptr.astype(np.int64))
-            yield (
-                amounts,
-                cells.ids[words],
-                self.of_subwords.log_likelihood(EncodedTerms(x, np.ones(shares.shape[0], bool))),
-            )
+        step, (_, amounts, shares, ids, _) = max(1, _SCORES_AT_ONCE // self.classes), cells
+        for start in range(0, len(ids), step):
+            if len(ids) > step:
+                amounts, shares = cells.amounts.columns(start, start + step), cells.shares.rows(start, start + step)
+            words = ids[start : start + step]
+            yield amounts, words, self.of_subwords.log_likelihood(EncodedTerms(shares, words >= 0))

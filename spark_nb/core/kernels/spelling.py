@@ -1,9 +1,11 @@
 """Loops over the stored spellings of terms: string i is the bytes from bounds[i] up to bounds[i + 1]."""
 
-from spark_nb.core.kernels.compiler import Bytes, Offsets, OutBytes, OutIds, OutOffsets, helper, kernel
+from spark_nb.core.kernels.compiler import Bytes, Ids, Offsets, OutBytes, OutIds, OutOffsets, helper, kernel
 from spark_nb.core.kernels.hash_table import GOLDEN, INTEGER, LOW_HALF, first_bytes
 from spark_nb.core.kernels.intrinsics import load_word
 from spark_nb.core.kernels.tokens import copy_bytes
+
+_OPENING, _CLOSING = b"<>"
 
 
 @kernel
@@ -43,19 +45,31 @@ def hash_strings(strings: Bytes, bounds: Offsets, hashes: OutOffsets) -> None:
         hashes[i] = _high_half(mixed * GOLDEN)
 
 
+@helper
+def _next_character(text: Bytes, at: int, end: int) -> int:
+    at += 1
+    while at < end and text[at] & 0xC0 == 0x80:  # a byte that continues the character
+        at += 1
+    return at
+
+
 @kernel
 def list_character_ngrams(
-    strings: Bytes, bounds: Offsets, shortest: int, longest: int, edges: OutIds, indptr: OutOffsets
+    text: Bytes, words: Ids, most: int, shortest: int, longest: int, out: OutBytes, edges: OutIds, indptr: OutOffsets
 ) -> None:
-    """Lists the start and the end of each run of so many UTF-8 characters within a string."""
-    count = indptr[0] = 0
-    for i in range(len(bounds) - 1):
-        for start in range(bounds[i], bounds[i + 1]):
+    """Writes out each word as `<word>`, cut to `most` UTF-8 characters, and lists the runs of so many of them there."""
+    count = last = indptr[0] = 0
+    for i in range(len(indptr) - 1):
+        cut, length = words[2 * i] + 0, 0
+        while length < most and cut < words[2 * i + 1]:
+            cut, length = _next_character(text, cut, words[2 * i + 1] + 0), length + 1
+        start, last = last, copy_bytes(text, words[2 * i] + 0, cut, out, last + 1) + 1
+        out[start], out[last - 1] = _OPENING, _CLOSING
+        while start < last:
             end, length = start, 0
-            while length < longest and end < bounds[i + 1] and strings[start] & 0xC0 != 0x80:
-                end, length = end + 1, length + 1
-                while end < bounds[i + 1] and strings[end] & 0xC0 == 0x80:  # a byte that continues the character
-                    end += 1
+            while length < longest and end < last:
+                end, length = _next_character(out, end, last), length + 1
                 edges[2 * count], edges[2 * count + 1] = start, end
                 count += length >= shortest
+            start = _next_character(out, start, last)
         indptr[i + 1] = count

@@ -116,3 +116,21 @@ def replace_spans(
             at = copy_bytes(pieces, bounds[ids[span]], bounds[ids[span] + 1], out, at)
             copied, span = edges[2 * span + 1], span + 1
         at = out_rows[row + 1] = copy_bytes(text, copied, rows[row + 1], out, at)
+
+
+@kernel
+def list_phrases(
+    edges: Ids, indptr: Offsets, rows: Offsets, ids: Ids, unknown: int, before: int, length: int, after: int,
+    out_edges: OutIds, firsts: OutOffsets,
+) -> int:  # fmt: skip
+    """Lists the spans of `length` tokens, with so many bytes before and after them, that lie within one row.
+
+    Only a token whose id is not `unknown` can start one. Returns their number.
+    """
+    count = 0
+    for row in range(len(rows) - 1):
+        for first in range(indptr[row], indptr[row + 1] - length + 1):
+            start, end = edges[2 * first] - before, edges[2 * (first + length) - 1] + after
+            out_edges[2 * count], out_edges[2 * count + 1], firsts[count] = start, end, first
+            count += (ids[first] != unknown) & (start >= rows[row]) & (end <= rows[row + 1])
+    return count

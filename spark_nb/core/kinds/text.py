@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_nb.core.arrays import Flags, Ints, offsets_of, row_ids
+from spark_nb.core.arrays import Flags, Ints, lengths_of, offsets_of, row_ids
 from spark_nb.core.columns.base import TermIds
 from spark_nb.core.columns.term_weights import drop_unknown, lognorm, merge_repeats
 from spark_nb.core.columns.text import TextReader
@@ -20,7 +20,6 @@ from spark_nb.core.families.discrete import EncodedTerms, TermSampler
 from spark_nb.core.families.subwords import EncodedWords, SubwordTable, count_subwords, subword_shares
 from spark_nb.core.kinds.base import Accumulator, Columns, Draw, Encoder
 from spark_nb.core.kinds.terms import TermAccumulator, TermEncoder, TermKind, in_term_order
-from spark_nb.core.matrices import csr_matrix
 from spark_nb.core.setting_types import COLUMNS
 from spark_nb.core.settings import Role, Setting, named
 from spark_nb.core.spec import FeatureGroup, Spec
@@ -106,7 +105,8 @@ class SubwordEncoder(TextEncoder):
     def __init__(self, counts: Counts, context: Context, terms: pa.Array, subwords: Counts) -> None:
         super().__init__(counts, context, terms)
         self._subwords, self.derived_bytes = subwords.terms, subwords.table_bytes
-        self.take_apart = term_orders(terms, context.spec) == 0  # a table can hold a word's subword scores in its row
+        # A table can hold a word's subword scores in its own row. The last flag is for all the unknown words.
+        self.take_apart = np.append(term_orders(terms, context.spec) == 0, True)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_subword_index"}
@@ -126,8 +126,8 @@ class SubwordEncoder(TextEncoder):
 
     def known_feature_count(self, cells: Any) -> Ints:
         """An unknown word counts if any of its subwords is known."""
-        recognised = (cells.ids >= self.size) & (np.diff(cells.shares.indptr) > 0)
-        words = np.diff(offsets_of(recognised[cells.amounts.indices])[cells.amounts.indptr])
+        recognised = (cells.ids >= self.size) & (lengths_of(cells.shares.indptr) > 0)
+        words = lengths_of(offsets_of(recognised.take(cells.amounts.features)).take(cells.amounts.indptr))
         return super().known_feature_count(cells.terms) + words
 
     def distinct(self, cells: Any) -> Any:
@@ -138,9 +138,8 @@ class SubwordEncoder(TextEncoder):
         unknown = features >= self.size
         columns = pa.repeat(pa.scalar(self.group.columns[0], pa.large_string()), len(features))
         known = self.term_names(self.terms.take(pa.array(features, mask=unknown)))
-        return columns, pc.coalesce(
-            known, cells.words.take(pa.array(np.searchsorted(cells.ids, features), mask=~unknown))
-        )
+        words = cells.unseen.decode(features[unknown] - self.size)
+        return columns, pc.coalesce(known, words.take(pa.array(unknown.cumsum() - 1, mask=~unknown)))
 
     def is_new(self, name: str) -> bool:
         return all(pc.index(self.terms, term).as_py() < 0 for term in {name, name.replace(" ", JOINER)})
@@ -153,31 +152,21 @@ class SubwordEncoder(TextEncoder):
         tally.add("unseen_terms", name, np.count_nonzero(terms.ids >= self.size))
         if weight != "count":
             terms = lognorm(terms) if weight == "lognorm" else merge_repeats(terms)._replace(values=None)
-        known = drop_unknown(terms, self.size)
-        # The unknown words were the first to be added to `unseen`, so the longer n-grams have higher ids.
-        wanted = (terms.ids >= self.size) & (terms.ids <= orders[0].ids.max(initial=-1))
-        wanted[terms.ids < self.size] = self.take_apart[known.ids]
-        words = terms.filter(wanted)
-        ids, local = _distinct(words.ids)
-        listed, new = np.split(ids, [np.searchsorted(ids, self.size)])
-        spelled = pa.concat_arrays(
-            [self.terms.take(to_arrow(listed)).cast(pa.large_string()), unseen.decode(new - self.size)]
-        )
+        known, word_ids = drop_unknown(terms, self.size), orders[0].ids
+        wanted = self.take_apart.take(word_ids, mode="clip").nonzero()[0]
+        distinct = Vocabulary(len(wanted) // 4)
+        numbers = distinct.integer_ids(word_ids.take(wanted).astype(np.int64), add=True)
+        occurrences = np.empty(distinct.size, np.int64)
+        occurrences[numbers] = wanted  # any one of a word's will do
+        numbered = distinct.integer_ids(terms.ids.astype(np.int64), add=False)
+        words = drop_unknown(TermIds(terms.indptr, numbered, present, terms.values), distinct.size)
         return EncodedWords(
             EncodedTerms(SparseRows(known.amounts, known.ids, known.indptr), present),
-            csr_matrix((words.amounts, local, words.indptr), shape=(len(present), len(ids))),
-            subword_shares(spelled, self._subword_index, add=False),
-            spelled,
-            ids,
+            SparseRows(words.amounts, words.ids, words.indptr),
+            subword_shares(tokens.spans.take(occurrences), self._subword_index, add=False),
+            word_ids.take(occurrences),
+            unseen,
         )
-
-
-def _distinct(ids: Ints) -> tuple[Ints, Ints]:
-    """As `np.unique` with the inverse, but only the distinct ids are sorted."""
-    seen = Vocabulary(len(ids) // 4)
-    arrivals = seen.integer_ids(ids.astype(np.int64), add=True)
-    distinct, ranks = np.unique(seen.integers(np.arange(seen.size)), return_inverse=True)
-    return distinct, ranks.take(arrivals)
 
 
 def term_orders(terms: pa.Array, spec: Spec) -> Ints:

@@ -34,16 +34,19 @@ class Analyzer:
         self.vocabulary = Vocabulary() if terms is None else _index(terms, spec.ngrams)
         self._size = 0 if terms is None else len(terms)
 
+    def without_stop_words(self, tokens: Tokens) -> Tokens:
+        if not self._stop_words:
+            return tokens
+        kept = ~self._stop_words[tokens.row_offsets is None].find(tokens)
+        return Tokens(tokens.spans.take(kept.nonzero()[0]), offsets_of(kept).take(tokens.indptr))
+
     def analyze(self, tokens: Tokens, unseen: Vocabulary | None = None) -> list[Terms]:
-        """The words, then the bigrams, and so on.
+        """The words, then the bigrams, and so on, of tokens that are `without_stop_words`.
 
         A term that the model lacks has an id past those of its terms. With `unseen`, each such term is added there,
         and that id is the number of the model's terms plus its id in `unseen`.
         """
-        spans, indptr = tokens.spans, tokens.indptr
-        if self._stop_words:
-            kept = ~self._stop_words[tokens.row_offsets is None].find(tokens)
-            spans, indptr = spans.take(np.flatnonzero(kept)), offsets_of(kept)[indptr]
+        spans, indptr, _ = tokens
         ids = words = self.vocabulary.ids(spans, self._learns)
         # Among unseen n-grams, each part must be told apart too, so they are keyed by the ids that are returned.
         returned = word_ids = self._returned(ids, unseen, lambda new, at: new.ids(spans.take(at), add=True))

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from spark_nb.core.arrays import Flags, row_ids
+from spark_nb.core import kernels
+from spark_nb.core.arrays import Flags
 from spark_nb.core.settings import named
 from spark_nb.core.spec import Spec
 from spark_nb.core.text import tokenizer
@@ -71,15 +72,16 @@ class StopWords:
         if not self._shapes:
             return found
         assert tokens.row_offsets is not None
-        (data, edges, _), rows = tokens.spans, row_ids(tokens.indptr)
-        candidates = np.flatnonzero(self._first_tokens.ids(tokens.spans, add=False) < self._first_tokens.size)
-        for before, count, after in self._shapes:
-            first = candidates[candidates + count <= len(found)]
-            starts, ends = edges[2 * first] - before, edges[2 * (first + count) - 1] + after
-            inside = (starts >= tokens.row_offsets[rows[first]]) & (ends <= tokens.row_offsets[rows[first] + 1])
-            spans = Spans(data, np.column_stack([starts, ends])[inside].astype(np.int32).ravel())
-            matches = first[inside][self._words.ids(spans, add=False) < self._words.size]
-            found[matches[:, None] + np.arange(count)] = True
+        (data, edges, _), starters = tokens.spans, self._first_tokens.ids(tokens.spans, add=False)
+        phrases, firsts = np.empty_like(edges), np.empty(len(found), np.int64)
+        for before, length, after in self._shapes:
+            count = kernels.tokens.list_phrases(
+                edges, tokens.indptr, tokens.row_offsets, starters, self._first_tokens.size,
+                before, length, after, phrases, firsts,
+            )  # fmt: skip
+            listed = self._words.ids(Spans(data, phrases[: 2 * count]), add=False) < self._words.size
+            if len(matches := firsts[:count][listed]):
+                found[matches[:, None] + np.arange(length)] = True
         return found
 
     def _add_phrases(self, tokens: Tokens) -> None:

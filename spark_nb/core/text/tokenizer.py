@@ -1,6 +1,7 @@
 """Text to tokens. A token is a span of a buffer until a `Vocabulary` turns it into an id."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,13 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_nb.core import kernels
-from spark_nb.core.arrays import Bytes, Flags, Ints, bytes_of, is_valid, list_parts, offsets_of
+from spark_nb.core.arrays import Bytes, Flags, Ints, bytes_of, is_valid, offsets_of, padded
 from spark_nb.core.conversions import from_strings, to_numpy
 from spark_nb.core.text.normalization import normalize
 from spark_nb.core.text.unicode import LATEST_RULE, fold_case
 from spark_nb.core.text.vocabulary import JOINER, Spans
 
 _EMPTY = from_strings([""])[0]
+_JOINER_IN_TOKEN = "\N{SYMBOL FOR UNIT SEPARATOR}"  # keeps such a token from passing for an n-gram
 
 
 class Tokens(NamedTuple):
@@ -48,17 +50,25 @@ def split_bytes(data: Bytes, offsets: Ints, rule: int) -> Tokens:
     return Tokens(Spans(text, edges[: 2 * indptr[-1]]), indptr, rows)
 
 
-def split_by_pattern(texts: pa.Array, pattern: str, rule: int) -> Tokens:
+def split_by_pattern(texts: Iterable[str | None], pattern: str, rule: int) -> Tokens:
     """The matches of a user's pattern, or of its one group, in the normalised text. This loops in Python."""
-    findall = re.compile(pattern).findall
-    found = [list(filter(None, findall(fold_case(text or "", rule)))) for text in texts.to_pylist()]
-    return ready_made(*list_parts(pa.array(found, pa.large_list(pa.large_string()))))
+    findall, rows, indptr = re.compile(pattern).findall, [], [0]
+    for text in texts:
+        found = findall(folded := fold_case(text or "", rule))
+        if JOINER in folded or not all(found):
+            found = [token.replace(JOINER, _JOINER_IN_TOKEN) for token in found if token]
+        rows.append(JOINER.join(["", *found]))
+        indptr.append(indptr[-1] + len(found))
+    data = np.frombuffer(("".join(rows) + JOINER).encode(), np.uint8)
+    edges = (data == ord(JOINER)).nonzero()[0].astype(np.int32).repeat(2)[1:-1]
+    edges[::2] += 1
+    return Tokens(Spans(padded(data), edges), np.array(indptr))
 
 
 def ready_made(tokens: pa.Array, indptr: Ints) -> Tokens:
     """Tokens taken as they are, less the nulls."""
     if tokens.null_count:
         tokens, indptr = tokens.drop_null(), offsets_of(is_valid(tokens))[indptr]
-    if (bytes_of(tokens)[0] == ord(JOINER)).any():  # keep such a token from passing for an n-gram
-        tokens = pc.replace_substring(tokens, JOINER, "\N{SYMBOL FOR UNIT SEPARATOR}")
+    if (bytes_of(tokens)[0] == ord(JOINER)).any():
+        tokens = pc.replace_substring(tokens, JOINER, _JOINER_IN_TOKEN)
     return Tokens(Spans.of(tokens), indptr)

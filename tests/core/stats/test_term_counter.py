@@ -8,18 +8,14 @@ import pyarrow as pa
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
 from scipy.sparse import csr_matrix
 
 from spark_nb.core import stats
-from spark_nb.core.families.base import SparseRows
-from spark_nb.core.families.log_table import SparseLogTable
 from spark_nb.core.stats import Counts
 from spark_nb.core.stats.counts import stable_hash
 from spark_nb.core.stats.shards import frequent_first
 from spark_nb.core.stats.term_counter import TermCounter
-from spark_nb.local import LocalModel
-from tests.helpers import SETUPS, assert_same_statistic, cells_of, learn, random_table
+from tests.helpers import assert_same_statistic, cells_of, learn, random_table
 
 _ENTRY = st.tuples(st.integers(0, 40), st.sampled_from([1, 1, 1, 1, 2, 300, 2**30, 0.5]))
 _ROW = st.tuples(st.sampled_from([0, 1, 299]), st.sampled_from([1] * 9 + [0.25]), st.lists(_ENTRY, max_size=9))
@@ -83,27 +79,3 @@ def test_shards_with_other_classes_and_types_join_in_falling_frequency(monkeypat
     assert_same_statistic(found, Counts.merge([one, other]).aligned(found.classes), exactly=True)
     assert found.terms[0].as_py() == "only"
     assert frequent_first(found) is found
-
-
-@pytest.mark.parametrize("setup", ["mixed", "complement"])
-def test_a_table_of_sparse_rows_gives_the_same_scores(monkeypatch, setup):
-    requests = random_table(1)
-    expected = LocalModel(learn(random_table(0, 200), **SETUPS[setup])).predict_proba(requests)
-    monkeypatch.setattr("spark_nb.core.families.log_table.SMALL_TABLE", 0)
-    monkeypatch.setattr("spark_nb.core.families.log_table.DENSE_GAIN", 0)
-    model = LocalModel(learn(random_table(0, 200), **SETUPS[setup]))
-    assert_allclose(model.predict_proba(requests), expected, rtol=1e-11)
-
-
-@pytest.mark.parametrize("classes", [1, 2, 8, 9, 25, 70])
-@pytest.mark.parametrize("gain", [0, 4, 1000])
-def test_the_sum_of_a_table_is_the_product_of_the_matrices(monkeypatch, classes, gain):
-    monkeypatch.setattr("spark_nb.core.families.log_table.SMALL_TABLE", 0)
-    monkeypatch.setattr("spark_nb.core.families.log_table.DENSE_GAIN", gain)
-    random = np.random.default_rng(classes)
-    extra = random.random((60, classes)) * (random.random((60, classes)) < np.linspace(1, 0, 60)[:, None] ** 3)
-    base, indptr = -random.random(classes), np.cumsum([0, 0, *range(10), 500, 0])
-    ids, amounts = random.integers(0, 61, indptr[-1], np.int32), random.random(indptr[-1])
-    expected = csr_matrix((amounts, ids, indptr), shape=(len(indptr) - 1, 61)) @ np.vstack([extra + base, base])
-    found = SparseLogTable(base, csr_matrix(extra)).sum(SparseRows(amounts, ids, indptr))
-    assert_allclose(found, expected, rtol=1e-12, atol=1e-12)

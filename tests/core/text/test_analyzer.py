@@ -1,5 +1,6 @@
 """Term ids, stop words and n-grams, against plain Python."""
 
+import re
 from collections import Counter
 from itertools import pairwise
 
@@ -135,11 +136,20 @@ def test_a_model_of_raw_text_refuses_tokens_that_cannot_match():
             fit(RAW, text=["t"]).predict([{"t": tokens}])
 
 
-@given(st.lists(st.text("abé我🙂", max_size=9), max_size=9))
+@given(st.lists(st.text("abé我🙂", max_size=9) | st.text("a🙂", min_size=62, max_size=70), max_size=9))
 def test_subwords(words):
-    tokens, vocabulary = split_subwords(pa.array(words, pa.string())), Vocabulary()
+    tokens, vocabulary = split_subwords(Spans.of(pa.array(words, pa.string()))), Vocabulary()
     found = vocabulary.decode(vocabulary.ids(tokens.spans, add=True)).to_pylist()
     assert [found[start:stop] for start, stop in pairwise(tokens.indptr)] == [
         [f"<{word}>"[at : at + n] for at in range(len(word)) for n in (3, 4, 5) if at + n <= len(word) + 2]
-        for word in words
+        for word in (word[:64] for word in words)
+    ]
+
+
+@given(st.lists(st.none() | st.text(f"aBé 🙂{JOINER}", max_size=9)), st.sampled_from([r"\w+", "[^ ]*", "a(b)?", "."]))
+def test_the_tokens_of_a_pattern_are_its_matches(texts, pattern):
+    tokens, vocabulary = tokenizer.split_by_pattern(texts, pattern, 2), Vocabulary()
+    found = vocabulary.decode(vocabulary.ids(tokens.spans, add=True)).to_pylist()
+    assert [found[start:stop] for start, stop in pairwise(tokens.indptr)] == [
+        [token.replace(JOINER, "␟") for token in re.findall(pattern, (text or "").lower()) if token] for text in texts
     ]
