@@ -8,6 +8,7 @@ import shlex
 import tempfile
 from collections.abc import Iterator
 from functools import partial
+from statistics import median
 
 import pyarrow.parquet as pq
 from pyspark.sql import SparkSession
@@ -50,6 +51,13 @@ def time_model(spark: SparkSession, path: str, flags: str, folder: str) -> Itera
         yield timed(partial(spark_nb.load(model).predict_proba, pq.read_table(path)))[0]
 
 
+def time_one_row(path: str, folder: str) -> float:
+    """The median for one dict with no JVM. A text is cut to 160 characters."""
+    model, rows = spark_nb.load(f"{folder}/model"), pq.read_table(path).to_pylist()
+    rows = [row | {"text": row["text"][:160]} if "text" in row else row for row in rows]
+    return median(timed(partial(model.predict_proba, [row]))[0] for row in rows)
+
+
 def time_other_commands(path: str, flags: str, rows: int, folder: str) -> dict[str, float]:
     source, model, columns = ["--input", path], ["--model", f"{folder}/model"], shlex.split(flags)
     time_command("train", *source, *model, *columns)
@@ -76,13 +84,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as parent:
         folder = partial(tempfile.mkdtemp, dir=parent)
         list(time_model(spark, data.resampled("r8", _ROWS["r8"]), "--text text", folder()))
-        print_header(["Model", "`train`", "`score`", "`evaluate`", "`transform`", "`explain`", "No JVM"])
+        print_header(["Model", "`train`", "`score`", "`evaluate`", "`transform`", "`explain`", "No JVM", "One row, µs"])
         for title in chosen:
             name, flags = SETUPS[title]
-            times = [
-                list(time_model(spark, data.resampled(name, rows), flags, folder())) for rows in (1000, _ROWS[name])
-            ]
-            print_row([title, *(f"{few:.1f} / {many:.1f}" for few, many in zip(*times, strict=True))])
+            small, large, last = data.resampled(name, 1000), data.resampled(name, _ROWS[name]), folder()
+            times = list(time_model(spark, small, flags, folder())), list(time_model(spark, large, flags, last))
+            one = [] if "--derive" in flags else [round(1e6 * time_one_row(small, last))]
+            print_row([title, *(f"{few:.1f} / {many:.1f}" for few, many in zip(*times, strict=True)), *one])
         for name, flags in (SETUPS["Text"], ("adult", f"{_CATEGORIES} --histogram {_NUMBERS}")):
             few, many = (time_other_commands(data.resampled(name, n), flags, n, folder()) for n in (1000, _ROWS[name]))
             print(name, *(f"{command} {few[command]:.1f} / {many[command]:.1f}" for command in few), sep="; ")
