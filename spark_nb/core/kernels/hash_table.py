@@ -12,7 +12,8 @@ from spark_nb.core.kernels.tokens import copy_bytes, first_bits, list_ones
 _SHORT, _NOT_HASHED = 11, 127
 _LONG, INTEGER = 12 << 24, 13 << 24
 GOLDEN = 0x9E3779B97F4A7C15 - 2**64  # 2**64 / φ: multiplying by it spreads keys over the top bits
-_AHEAD = 192  # how many keys before its use a slot is prefetched
+_AHEAD = 96  # how many keys before its use a slot is prefetched
+_CACHE_LINE = 8  # integers
 LOW_HALF = 2**32 - 1
 BLOCK = 2048  # terms that are looked up together
 
@@ -112,8 +113,10 @@ def look_up_strings(
         for i in pending[:waiting]:  # the others need the next slots, or the stored bytes, which are three fetches away
             heads[i], tails[i] = head, tail = _key(text, spans[2 * i] + 0, spans[2 * i + 1] + 0)
             homes[i] = home = _home(slots, head, tail)
-            prefetch(slots, home + 4 * (tail != _LONG))
+            prefetch(slots, home)
+            prefetch(slots, home + _CACHE_LINE)
         for i in pending[:waiting]:
+            homes[i] = _probe(slots, homes[i], heads[i], tails[i])
             found_ids[i] = max((slots[homes[i] + 1] & LOW_HALF) - 1, 0) * (tails[i] == _LONG)
             prefetch(bounds, found_ids[i] + 0)
         for i in pending[:waiting]:
@@ -152,7 +155,7 @@ def look_up_integers(
         waiting = _try_first_slots(slots, size, add, block, missed, pending, found_ids)
         for i in pending[:waiting]:
             homes[i] = _home(slots, heads[i], INTEGER)
-            prefetch(slots, homes[i] + 4)
+            prefetch(slots, homes[i] + _CACHE_LINE)
         for i in pending[:waiting]:
             slot = _probe(slots, homes[i], heads[i], INTEGER)
             found = (slots[slot + 1] & LOW_HALF) - 1

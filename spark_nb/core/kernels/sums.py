@@ -17,7 +17,7 @@ from spark_nb.core.kernels.compiler import (
 )
 from spark_nb.core.kernels.intrinsics import add_lanes, address_of, clear_lanes, prefetch
 
-_DENSE_AHEAD, _SPARSE_AHEAD = 96, 32  # how many entries before its use a term's row is prefetched
+_DENSE_AHEAD, _SPARSE_AHEAD = 48, 32  # how many entries before its use a term's row is prefetched
 _CACHED_CELLS = 1 << 14  # a table of no more stays in the processor's cache
 
 
