@@ -21,12 +21,13 @@ test-integration: .venv/.dev dist services .venv-spark35/.done
 	$(BIN)/python -m pytest tests/integration
 	.venv-spark35/bin/python -m pytest tests/integration/test_iceberg.py
 
-# The three runs leave their models in one folder, and each scores those of the others. The first has the oldest NumPy and Arrow.
+# The runs leave their models in one folder, and each scores those of the others. The first two have the oldest libraries.
 COMPAT_TESTS ?= tests/spark tests/app --ignore tests/app/test_report.py
 test-compat: export SPARK_NB_TEST_EXCHANGE = $(CURDIR)/.cache/exchange
-test-compat: .venv-spark35/.done .venv-spark4/.done .venv-spark-client/.done
+test-compat: .venv-spark35/.done .venv-spark40/.done .venv-spark4/.done .venv-spark-client/.done
 	rm -rf $(SPARK_NB_TEST_EXCHANGE)
 	.venv-spark35/bin/python -m pytest tests/core $(COMPAT_TESTS)
+	.venv-spark40/bin/python -m pytest tests/core $(COMPAT_TESTS)
 	.venv-spark4/bin/python -m pytest $(COMPAT_TESTS)
 	SPARK_NB_TEST_CONNECT=.venv-spark4/bin/python .venv-spark-client/bin/python -m pytest $(COMPAT_TESTS) -m 'not classic'
 
