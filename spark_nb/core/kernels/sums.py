@@ -102,8 +102,8 @@ def sum_log_table(
     for the padded entries twice, and `spare` also for the classes and two more lanes.
     """
     room = len(spare_ids) // 2
-    low_indptr, low_ids, low_amounts = spare_indptr[: len(indptr)], spare_ids, spare
-    high_indptr, high_ids, high_amounts = spare_indptr[len(indptr) :], spare_ids[room:], spare[room:]
+    low_indptr, low_ids, low_amounts = spare_indptr[: len(indptr)], spare_ids[:room], spare[:room]
+    high_indptr, high_ids, high_amounts = spare_indptr[len(indptr) :], spare_ids[room:], spare[room : 2 * room]
     _split_by_id(indptr, ids, amounts, common, low_indptr, low_ids, low_amounts, high_indptr, high_ids, high_amounts)
     start = 2 * room + -address_of(spare, 2 * room) // 8 % LANES  # so that no addition straddles two cache lines
     total = spare[start : start + len(base) + -len(base) % LANES]
