@@ -18,6 +18,7 @@ from spark_nb.core.kernels.intrinsics import prefetch
 
 _AHEAD = 64  # how many entries before its use a term's memory is prefetched
 _IDS_IN_CACHE_LINE = 16
+_SCAN_GAIN = 4  # a jump to a term's counts costs as much as passing over this many
 
 
 @kernel
@@ -117,18 +118,19 @@ def find_contenders(indptr: Offsets, values: Doubles, largest: OutDoubles, posit
 @kernel
 def count_class(
     rows: Offsets, indptr: Offsets, ids: Ids, amounts: Numbers, weights: Numbers,
-    sums: OutNumbers, terms: OutIds, known: int, cells: OutNumbers, out_cells: OutNumbers,
+    sums: OutNumbers, size: int, old_terms: Ids, old_cells: Numbers, terms: OutIds, cells: OutNumbers,
 ) -> int:  # fmt: skip
     """Adds these rows to one class's counts, and returns how many terms it now has.
 
-    The class comes as its first `known` terms, with a total and a document count for each in `cells`. `sums` is a
-    dense accumulator, zero before and after, with three numbers for each id: those two, and 1 + the last row seen.
+    A class is its terms, with two cells for each: a total and a document count. The new ones may overwrite the old.
+    `sums` is a dense accumulator, zero before and after, with three numbers for each of `size` ids: those two, and
+    1 + the last row seen.
     """
-    last = len(rows) - 1
+    last, known = len(rows) - 1, len(old_terms)
     for i in range(known):
-        prefetch(sums, 3 * terms[min(i + _AHEAD, known - 1)] + 1)
-        at = 3 * terms[i]
-        sums[at], sums[at + 1], sums[at + 2] = cells[2 * i], cells[2 * i + 1], -1
+        prefetch(sums, 3 * old_terms[min(i + _AHEAD, known - 1)] + 1)
+        terms[i], at = old_terms[i], 3 * old_terms[i]
+        sums[at], sums[at + 1], sums[at + 2] = old_cells[2 * i], old_cells[2 * i + 1], -1
     for i in range(len(rows)):
         far, near, following = rows[min(i + 8, last)], rows[min(i + 4, last)], rows[min(i + 1, last)]
         prefetch(indptr, far)  # the class's rows lie scattered, and each step here needs the one before it
@@ -146,10 +148,15 @@ def count_class(
             sums[documents] += weight * (seen_in != stamp)
             terms[unsigned(known)] = term
             known += seen_in == 0
+    if _SCAN_GAIN * known > size:  # listed by id, the terms are visited in the order of memory from now on
+        known = 0
+        for term in range(size):
+            terms[unsigned(known)] = term
+            known += sums[unsigned(3 * term + 2)] != 0
     for i in range(known):
         prefetch(sums, 3 * terms[min(i + _AHEAD, known - 1)] + 1)
         at = 3 * terms[i]
-        out_cells[2 * i], out_cells[2 * i + 1] = sums[at], sums[at + 1]
+        cells[2 * i], cells[2 * i + 1] = sums[at], sums[at + 1]
         sums[at] = sums[at + 1] = sums[at + 2] = 0
     return known
 

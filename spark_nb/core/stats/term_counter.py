@@ -12,11 +12,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from spark_nb.core import kernels
-from spark_nb.core.arrays import Floats, Ints, at_least, offsets_of
+from spark_nb.core.arrays import Floats, Ints, at_least, lengths_of, offsets_of
 from spark_nb.core.matrices import csr_matrix
 from spark_nb.core.stats.counts import Counts
 
 _ENTRIES_PER_CELL = 4  # each flush reads all the counts so far, so the buffer grows with them
+_MOST_ROOM = 8  # times what a class's counts take
 
 
 class TermCounter:
@@ -85,21 +86,25 @@ class TermCounter:
                 self._sums = np.zeros(4 * size, dtype)
             rows = np.append(0, ends), self._buffer.view(np.int32), self._amounts, np.asarray(weights, dtype)
             order, bounds = np.argsort(codes, kind="stable"), offsets_of(np.bincount(codes))
-            terms, cells = np.empty(size + 1, np.int32), np.empty(2 * size, dtype)
-            for code in np.flatnonzero(np.diff(bounds)).tolist():
+            entries = np.bincount(codes, lengths_of(rows[0])).astype(np.int64)
+            for code in np.flatnonzero(entries).tolist():
                 old_terms, old_cells = self._by_class.get(code, (np.empty(0, np.int32), np.empty(0)))
-                terms[: len(old_terms)], old_cells = old_terms, np.asarray(old_cells, dtype)
+                known, old_cells = len(old_terms), np.asarray(old_cells, dtype)
+                most = min(known + entries[code], size) + 1
+                terms, cells = _with_room(old_terms, most), _with_room(old_cells, 2 * most)
                 own = order[bounds[code] : bounds[code + 1]]
-                count = kernels.sparse.count_class(own, *rows, self._sums, terms, len(old_terms), old_cells, cells)
-                self._by_class[code] = _stored(terms[:count], old_terms), _stored(cells[: 2 * count], old_cells)
-                self._cells += count - len(old_terms)
+                count = kernels.sparse.count_class(own, *rows, self._sums, size, old_terms, old_cells, terms, cells)
+                self._by_class[code] = _first(terms, count), _first(cells, 2 * count)
+                self._cells += count - known
         self._rows, self._entries, self._row_count = [], 0, 0
 
 
-def _stored(values: NDArray[Any], old: NDArray[Any]) -> NDArray[Any]:
-    """A copy, in the memory of `old` while that has room. Touching fresh memory costs more than counting does."""
+def _with_room(old: NDArray[Any], size: int) -> NDArray[Any]:
+    """The memory of `old` while that has room. Touching fresh memory costs more than counting does."""
     room: Any = old if old.base is None else old.base
-    if len(room) < len(values):
-        room = np.empty(len(values) * (3 if len(old) else 1), values.dtype)
-    room[: len(values)] = values
-    return room[: len(values)]
+    return room if len(room) >= size else np.empty(2 * size, old.dtype)
+
+
+def _first(room: NDArray[Any], count: int) -> NDArray[Any]:
+    """A copy if most of the room is unused, so that memory follows the counts."""
+    return room[:count] if _MOST_ROOM * count > len(room) else room[:count].copy()
