@@ -1,11 +1,12 @@
 """Compiles a kernel on its first call, for the signature that its annotations give, and caches it on disk."""
 
+import gc
 import hashlib
 import os
 import stat
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, partial, wraps
 from importlib.resources import files
 from pathlib import Path
@@ -15,6 +16,7 @@ import numba
 import numpy as np
 from numba import types
 from numba.core import caching
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Parameters = ParamSpec("Parameters")
@@ -36,7 +38,7 @@ _SCALARS = {int: types.int64, bool: types.boolean}
 
 # Nothing is allocated, so there are no references to count. Counting them would cost more than most loops do.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-helper = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+helper = register_jitable(forceinline=True, **_OPTIONS)  # `njit` would compile it again for each constant argument
 
 
 @helper
@@ -56,9 +58,10 @@ def kernel(function: Callable[Parameters, Result]) -> Callable[Parameters, Resul
         if _cache_folder():
             with suppress(AttributeError, RuntimeError, TypeError):  # a Numba whose cache differs only compiles anew
                 dispatcher._cache = _Cache(function)
-        dispatcher.compile(
-            tuple(kind(numba.from_dtype(dtype)) if isinstance(kind, partial) else kind for kind in signature)
-        )
+        with _garbage_collector_paused():
+            dispatcher.compile(
+                tuple(kind(numba.from_dtype(dtype)) if isinstance(kind, partial) else kind for kind in signature)
+            )
         dispatcher.disable_compile()
         if generic is None:  # later calls then skip `call`, which would add a tenth to the time of one short row
             function.__globals__[function.__name__] = dispatcher
@@ -69,6 +72,18 @@ def kernel(function: Callable[Parameters, Result]) -> Callable[Parameters, Resul
         return compiled(None if generic is None else args[generic].dtype)(*args)
 
     return call
+
+
+@contextmanager
+def _garbage_collector_paused() -> Iterator[None]:
+    """Numba makes so many objects that collecting would take an eighth of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @cache

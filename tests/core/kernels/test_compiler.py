@@ -5,6 +5,8 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
+
 from tests.helpers import ROOT
 
 PROGRAM = """
@@ -16,6 +18,7 @@ assert ".zip" in tokenizer.__file__
 tempfile.tempdir = sys.argv[1]
 print(tokenizer.split(pa.array(["Two words"])).indptr[-1])
 """
+SPLIT = "from spark_nb.core.text import tokenizer; tokenizer.split(tokenizer.from_strings(['a b']))"
 
 
 def run(folder, archive, home, temporary):
@@ -39,3 +42,9 @@ def test_no_folder_is_needed_and_none_that_others_can_write_is_used(tmp_path):
     shared.chmod(0o777)
     assert "cache" not in run(tmp_path, "one.zip", tmp_path, os.devnull)
     assert not list(shared.iterdir())
+
+
+@pytest.mark.parametrize("collecting", [True, False])
+def test_compiling_leaves_the_garbage_collector_as_it_was(collecting):
+    program = f"import gc; gc.{'enable' if collecting else 'disable'}(); {SPLIT}; assert gc.isenabled() == {collecting}"
+    subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=True)
