@@ -1,7 +1,7 @@
 """The columns that settings name (top-level, nested or derived), checked and made fit to cross into Python."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -137,17 +137,22 @@ class InputColumns(NamedTuple):
         return [_crossing(one.column, one.field.dataType) for one in self.resolved]
 
     @property
+    def sql(self) -> list[str] | None:
+        """The same as SQL, if all are stored and plain. That saves calls into the JVM for each column."""
+        plain = [sql for field, sql in self.resolved if isinstance(sql, str) and not _is_vector(field.dataType)]
+        return plain if len(plain) == len(self.resolved) else None
+
+    def take(self, indices: Sequence[int]) -> "InputColumns":
+        return InputColumns([self.names[index] for index in indices], [self.resolved[index] for index in indices])
+
+    @property
     def types(self) -> list[T.DataType]:
         """Those of `columns`."""
         return [_unwrapped(f.dataType) for f in self.fields]
 
     def select(self, frame: DataFrame, *more: Column) -> DataFrame:
         """These columns alone. They are named by position, because `mapInArrow` trips over odd names."""
-        plain = [sql for field, sql in self.resolved if isinstance(sql, str) and not _is_vector(field.dataType)]
-        if more or len(plain) < len(self.resolved):
-            narrow = frame.select(*self.columns(), *more)
-        else:  # the same, without a call into the JVM for each of thousands of columns
-            narrow = frame.selectExpr(*plain)
+        narrow = frame.select(*self.columns(), *more) if more or (sql := self.sql) is None else frame.selectExpr(*sql)
         return narrow.toDF(*(f"c{index}" for index in range(len(self.resolved) + len(more))))
 
 

@@ -11,7 +11,7 @@ from spark_nb.core.stats.moments import Moments, ratio
 from spark_nb.errors import InputError
 
 _ROUNDING = 2.0**-51  # equal values can seem this far apart, relatively, once their means were merged
-_CELLS_AT_ONCE = 1 << 16  # so that the passes for all classes run in the processor's cache
+_CELLS_AT_ONCE = 1 << 17  # so that the passes for all classes run in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,11 @@ class GaussianTable:
         step = max(16, _CELLS_AT_ONCE // max(len(self.used), 1))
         for start in range(0, cells.shape[1], step):
             x, out = cells[self.used, start : start + step], scores[:, start : start + step]
-            missing = np.isnan(x)
+            missing, z = np.isnan(x), np.empty_like(x)
             gaps = missing.any()
             out[:] = np.einsum("kc,cr->kr", log_peak, ~missing) if gaps else log_peak.sum(axis=1)[:, None]
             for k, mean in enumerate(self.mean):
-                z = x - mean[:, None]
+                np.subtract(x, mean[:, None], out=z)
                 z *= scale[k, :, None]
                 if gaps:
                     z[missing] = 0

@@ -5,12 +5,13 @@ So small columns of one type travel together, as one array. Strings go faster st
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
@@ -36,7 +37,8 @@ class Part(NamedTuple):
         if width == 1:
             return [first]
         cells, rows = _split(first, next(arguments).flatten()) if self.joined else first.flatten(), len(first)
-        by_column = cells.take(_transposing(rows, width))
+        assert len(cells) == rows * width
+        by_column = pc.take(cells, _transposing(rows, width), boundscheck=False)
         return [by_column.slice(column * rows, rows) for column in range(width)]
 
 
@@ -48,7 +50,7 @@ def _split(joined: pa.Array, lengths: pa.Array) -> pa.Array:
 
 @lru_cache(maxsize=4)
 def _transposing(rows: int, width: int) -> pa.Array:
-    return to_arrow((np.arange(width)[:, None] + np.arange(rows) * width).ravel())
+    return to_arrow((np.arange(width)[:, None] + np.arange(rows) * width).ravel().astype(np.uint32))
 
 
 class Layout(NamedTuple):
@@ -72,12 +74,13 @@ class Arguments(NamedTuple):
     @classmethod
     def of(cls, frame: DataFrame, spec: Spec) -> "Arguments":
         inputs, frame = InputColumns.of(frame, spec), compat.fit_for_udf(frame)
-        columns, types, groups = inputs.columns(), inputs.types, _packable(inputs, spec)
-        alone = sorted(set(range(len(columns))).difference(*groups.values()))
-        parts, packed = [Part([inputs.names[index]]) for index in alone], []
+        groups = _packable(inputs, spec)
+        alone = inputs.take(sorted(set(range(len(inputs.names))).difference(*groups.values())))
+        parts, packed = [Part([name]) for name in alone.names], []
         for (dtype, joined), indices in groups.items():
-            parts.append(Part([inputs.names[index] for index in indices], joined))
-            packed += _pack([columns[index] for index in indices], dtype, joined)
+            together = inputs.take(indices)
+            parts.append(Part(together.names, joined))
+            packed += _pack(together, dtype, joined)
         names = [scratch_column() for _ in packed]
         named = [value.alias(name) for name, (value, _) in zip(names, packed, strict=True)]
         # Each packed value is passed twice, and Spark sends it once. If it had only one use, Spark would compute it
@@ -85,8 +88,8 @@ class Arguments(NamedTuple):
         return cls(
             frame.select("*", *named) if named else frame,
             names,
-            [columns[index] for index in alone] + 2 * [*map(F.col, names)],
-            [types[index] for index in alone] + 2 * [dtype for _, dtype in packed],
+            alone.columns() + 2 * [*map(F.col, names)],
+            alone.types + 2 * [dtype for _, dtype in packed],
             Layout(parts),
         )
 
@@ -107,8 +110,13 @@ def _packable(inputs: InputColumns, spec: Spec) -> dict[tuple[T.DataType, bool],
     return {key: indices for key, indices in groups.items() if len(indices) >= _LEAST_PACKED}
 
 
-def _pack(columns: list[Column], dtype: T.DataType, joined: bool) -> list[tuple[Column, T.DataType]]:
+def _pack(inputs: InputColumns, dtype: T.DataType, joined: bool) -> list[tuple[Column, T.DataType]]:
+    def call(function: str, arguments: Iterable[str]) -> Column:
+        return F.expr(f"{function}({', '.join(arguments)})")
+
+    if (sql := inputs.sql) is None:
+        return [(F.array(*inputs.columns()), T.ArrayType(dtype))]
     if not joined:
-        return [(F.array(*columns), T.ArrayType(dtype))]
-    lengths = F.array(*map(F.octet_length, columns))
-    return [(F.concat_ws("", *columns), dtype), (lengths, T.ArrayType(T.IntegerType()))]
+        return [(call("array", sql), T.ArrayType(dtype))]
+    lengths = call("array", (f"octet_length({column})" for column in sql))
+    return [(call("concat_ws", ["''", *sql]), dtype), (lengths, T.ArrayType(T.IntegerType()))]

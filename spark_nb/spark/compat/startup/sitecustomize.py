@@ -4,6 +4,7 @@ Spark has the daemon import PySpark from a zip of sources, which Python compiles
 zip lies inside an installed PySpark, then the same modules are there already compiled.
 """
 
+import gc
 import os
 import sys
 
@@ -20,6 +21,8 @@ def _archives_of_installed_pyspark() -> list[str]:
 for _entry in (os.path.dirname(__file__), *_archives_of_installed_pyspark()):
     sys.path.remove(_entry)
     sys.path_importer_cache.pop(_entry, None)
+
+gc.set_threshold(100_000)  # as `worker` does later. Until then, the collector would go over each import's objects
 
 del sys.modules[__name__]
 __import__(__name__)  # the one that this has hidden. Python expects the ImportError if there is none
