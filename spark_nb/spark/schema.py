@@ -17,14 +17,10 @@ from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError
 from spark_nb.spark import compat
 from spark_nb.spark.compat.time_zone import expression_in_utc
+from spark_nb.spark.quoting import sql_column, sql_field
 
 # A reader leaves this in a column's metadata: the paths in the column that it could not read, each with the cause.
 UNREADABLE = "spark_nb.unreadable"
-
-
-def quoted(name: str) -> str:
-    """A name as SQL, in which dots and backticks are plain characters."""
-    return "`" + name.replace("`", "``") + "`"
 
 
 def scratch_column() -> str:
@@ -60,13 +56,13 @@ def resolve(
 
 def _descend(field: T.StructField, path: str, rest: str) -> Resolved:
     """Spark reads only the chosen field of a struct from Parquet."""
-    sql = quoted(field.name)
+    sql = sql_column(field.name)
     while rest:
         dtype = field.dataType
         if isinstance(dtype, T.StructType):
             ((index, rest),) = locate_paths([rest], dtype.names, f"the struct {field.name!r}")
             inner = dtype.fields[index]
-            sql += f".{quoted(inner.name)}"
+            sql = sql_field(sql, inner.name)
         elif isinstance(dtype, T.MapType):
             goes_on = isinstance(dtype.valueType, T.StructType | T.MapType)
             key, _, rest = rest.partition(".") if goes_on else (rest, "", "")

@@ -12,7 +12,7 @@ from pyspark.sql import DataFrame, SparkSession
 from spark_nb.app.io.paths import TABLE, real_paths
 from spark_nb.errors import InputError
 from spark_nb.spark.errors import first_line
-from spark_nb.spark.schema import quoted
+from spark_nb.spark.quoting import sql_name
 
 _PART = r"`(?:[^`]|``)+`|[^.`\s]+"
 _SESSION = "spark_catalog"
@@ -35,7 +35,8 @@ def table_name(argument: str) -> str:
     name = argument.removeprefix(TABLE)
     if not re.fullmatch(rf"(?:{_PART})(?:\.(?:{_PART}))*", name):
         raise InputError(f"{argument!r} does not name a table; write table:catalog.database.name")
-    return ".".join(part if part.startswith("`") else quoted(part) for part in re.findall(_PART, name))
+    parts = (part[1:-1].replace("``", "`") if part.startswith("`") else part for part in re.findall(_PART, name))
+    return ".".join(map(sql_name, parts))
 
 
 def describe(spark: SparkSession, name: str, partition: str = "") -> TableInfo:
@@ -50,7 +51,7 @@ def qualified(spark: SparkSession, name: str) -> str:
     if len(re.findall(_PART, name)) > 1:
         return name
     current, namespace = spark.sql("SHOW CURRENT NAMESPACE").collect()[0]  # the namespace comes quoted
-    return ".".join(filter(None, [quoted(current), namespace, name]))
+    return ".".join(filter(None, [sql_name(current), namespace, name]))
 
 
 def check_session_has(spark: SparkSession, format: str, table: str) -> None:
@@ -87,11 +88,6 @@ def creating(name: str) -> Iterator[None]:
         yield
     except AnalysisException as error:
         raise InputError(f"cannot create {name}: {first_line(error)}; check --output and --keep") from None
-
-
-def sql_string(text: str) -> str:
-    """A SQL literal. `$` is escaped too, or Spark would expand ${...} in it."""
-    return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"
 
 
 @contextmanager

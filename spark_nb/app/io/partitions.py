@@ -15,7 +15,7 @@ from pyspark.sql import types as T
 from spark_nb.app.io import ranges
 from spark_nb.core.columns.schema import locate
 from spark_nb.errors import InputError
-from spark_nb.spark.schema import quoted
+from spark_nb.spark.quoting import quoted
 
 PartitionValues = Mapping[str, str | Sequence[str]]  # as typed, by column
 

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 
 from spark_nb.errors import InputError
 from spark_nb.spark.errors import raise_input_error
-from spark_nb.spark.schema import quoted
+from spark_nb.spark.quoting import sql_name
 
 _TIME_TRAVEL = {"versionasof", "timestampasof", "snapshot-id", "as-of-timestamp", "branch", "tag"}
 Snapshot = tuple[DataFrame, dict[str, Any]]  # the rows, and the facts that name their version
@@ -17,7 +17,7 @@ Snapshot = tuple[DataFrame, dict[str, Any]]  # the rows, and the facts that name
 def read_delta(spark: SparkSession, table: str, options: Mapping[str, str], by_path: bool = False) -> Snapshot:
     reader, facts = spark.read.options(**options), _chosen_version(options)
     if not facts:
-        name = f"delta.{quoted(table)}" if by_path else table
+        name = f"delta.{sql_name(table)}" if by_path else table
         facts = {"version": spark.sql(f"DESCRIBE HISTORY {name} LIMIT 1").collect()[0]["version"]}
         reader = reader.option("versionAsOf", str(facts["version"]))
     return reader.format("delta").load(table) if by_path else reader.table(table), {"format": "delta", **facts}

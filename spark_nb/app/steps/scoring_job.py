@@ -21,7 +21,8 @@ from spark_nb.core.spec import Spec
 from spark_nb.core.stats import Tally
 from spark_nb.errors import InputError, NoRows
 from spark_nb.spark.partitioning import in_few_partitions
-from spark_nb.spark.schema import InputColumns, quoted, resolve, scratch_column
+from spark_nb.spark.quoting import quoted
+from spark_nb.spark.schema import InputColumns, resolve, scratch_column
 from spark_nb.spark.scoring import outputs
 from spark_nb.spark.scoring.udf import Scorer
 

@@ -11,7 +11,8 @@ from spark_nb.core.model.staleness import class_rows
 from spark_nb.core.model.state import ModelState
 from spark_nb.core.spec import Spec
 from spark_nb.spark.errors import strict_cast
-from spark_nb.spark.schema import InputColumns, quoted
+from spark_nb.spark.quoting import quoted, sql_column
+from spark_nb.spark.schema import InputColumns
 from spark_nb.spark.training.aggregate import aggregate
 from spark_nb.spark.training.refit import refresh_calibration
 
@@ -75,7 +76,7 @@ def with_label_type(frame: DataFrame, spec: Spec, label_type: str) -> DataFrame:
         return frame
     name, text = spec.label, F.regexp_replace(inputs.columns()[0].cast("string"), r"^\s*(-?\d+)\.0+\s*$", "$1")
     message = f"the model's labels are of type {label_type}, and {name!r} holds '", F.col(quoted(name)), "'; correct it"
-    return frame.withColumn(name, text).withColumn(name, strict_cast(quoted(name), label_type, *message))
+    return frame.withColumn(name, text).withColumn(name, strict_cast(sql_column(name), label_type, *message))
 
 
 def facts_since(earlier: dict[str, Any], total: dict[str, Any]) -> dict[str, Any]:

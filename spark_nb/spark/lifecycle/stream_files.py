@@ -13,7 +13,8 @@ from spark_nb.core.model.metadata import TrainingMetadata
 from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError
 from spark_nb.spark.hadoop_fs import resolve
-from spark_nb.spark.schema import InputColumns, quoted
+from spark_nb.spark.quoting import quoted, sql_name
+from spark_nb.spark.schema import InputColumns
 from spark_nb.uris import covers
 
 FILE = "file-"  # starts the batch id of a file
@@ -75,7 +76,7 @@ class StreamFiles:
         return None
 
     def _only_appended(self, table: str) -> bool:
-        history = self._spark.sql(f"DESCRIBE HISTORY delta.{quoted(table)}")
+        history = self._spark.sql(f"DESCRIBE HISTORY delta.{sql_name(table)}")
         first, appended = history.selectExpr("min(version)", f"every({_DELTA_APPENDS})").collect()[0]
         return first == 0 and appended
 

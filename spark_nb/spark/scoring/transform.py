@@ -7,7 +7,8 @@ from spark_nb.core.model.classifier import Classifier
 from spark_nb.core.spec import Spec
 from spark_nb.errors import InputError
 from spark_nb.spark import compat
-from spark_nb.spark.schema import InputColumns, quoted
+from spark_nb.spark.quoting import quoted
+from spark_nb.spark.schema import InputColumns
 from spark_nb.spark.scoring import outputs
 from spark_nb.spark.scoring.udf import Scorer
 

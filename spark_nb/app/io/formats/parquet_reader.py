@@ -21,7 +21,8 @@ from spark_nb.app.io.formats.parquet_schema import Branch, Node, merge_types, re
 from spark_nb.errors import InputError, NoRows
 from spark_nb.spark.errors import first_line, raise_input_error
 from spark_nb.spark.hadoop_fs import literal
-from spark_nb.spark.schema import UNREADABLE, quoted
+from spark_nb.spark.quoting import quoted, sql_column
+from spark_nb.spark.schema import UNREADABLE
 
 _NANOSECONDS_AS_LONG = "spark.sql.legacy.parquet.nanosAsLong"
 _BEYOND_SPARK = re.compile(
@@ -112,7 +113,7 @@ def _is_timestamp(dtype: T.DataType) -> bool:
 def _as_exact(field: T.StructField, parts: list[tuple[DataFrame, T.StructType]]) -> T.StructField:
     """Spark's timestamps count microseconds. A column that is finer stays a count of nanoseconds."""
     counts = (frame for frame, schema in parts if T.StructField(field.name, T.LongType()) in schema.fields)
-    finer = f"{quoted(field.name)} % 1000 != 0"
+    finer = f"{sql_column(field.name)} % 1000 != 0"
     if not _is_timestamp(field.dataType) or all(frame.where(finer).isEmpty() for frame in counts):
         return field
     console.log(f"Column {field.name!r} is finer than Spark's timestamps, so it is kept as nanoseconds since 1970")
@@ -120,7 +121,7 @@ def _as_exact(field: T.StructField, parts: list[tuple[DataFrame, T.StructType]])
 
 
 def _converted(stored: T.StructField, target: T.StructField) -> Column:
-    sql, epoch = quoted(stored.name), "timestamp_ntz'1970-01-01'"
+    sql, epoch = sql_column(stored.name), "timestamp_ntz'1970-01-01'"
     if stored.dataType == T.LongType() and target.dataType == T.TimestampType():
         sql = f"timestamp_micros({sql} div 1000)"
     elif stored.dataType == T.LongType() and target.dataType == T.TimestampNTZType():

@@ -4,7 +4,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from spark_nb.spark.schema import quoted
+from spark_nb.spark.quoting import quoted
 
 _RFC_4180 = {
     "header": "true",

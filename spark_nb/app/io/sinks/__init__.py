@@ -13,7 +13,7 @@ from spark_nb.app.io.sinks.lake import LakeSink
 from spark_nb.app.io.sources import Source
 from spark_nb.app.run import Run
 from spark_nb.errors import InputError
-from spark_nb.spark.schema import quoted
+from spark_nb.spark.quoting import sql_name
 
 
 def open_sink(run: Run, kind: OutputKind, part: PartitionSpec, inputs: Sequence[Source] = ()) -> Sink:
@@ -53,7 +53,7 @@ def _path(run: Run, kind: OutputKind, part: PartitionSpec) -> Sink:
     exists = any(name.endswith((".json", ".parquet")) for name in log)
     if not found and (location.names() or (location.files.exists(root) and not location.files.is_folder(root))):
         raise InputError(f"{root} holds files and is not a Delta table; write the table elsewhere")
-    return LakeSink(run.spark, f"delta.{quoted(location.files.for_spark(root))}", "delta", part, [root], exists)
+    return LakeSink(run.spark, f"delta.{sql_name(location.files.for_spark(root))}", "delta", part, [root], exists)
 
 
 def _table(run: Run, name: str, kind: OutputKind, part: PartitionSpec) -> Sink:

@@ -12,7 +12,7 @@ from pyspark.sql.types import StructField
 from spark_nb.app.io.partitions import PartitionSpec
 from spark_nb.core.stats import Tally
 from spark_nb.errors import InputError
-from spark_nb.spark.schema import quoted
+from spark_nb.spark.quoting import quoted
 from spark_nb.spark.scoring.tallies import totals
 
 

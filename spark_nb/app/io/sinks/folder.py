@@ -17,7 +17,8 @@ from spark_nb.app.io.sinks.base import Scored, check_types
 from spark_nb.core.stats import Tally
 from spark_nb.errors import InputError
 from spark_nb.spark.hadoop_fs import literal
-from spark_nb.spark.schema import quoted, scratch_column
+from spark_nb.spark.quoting import quoted
+from spark_nb.spark.schema import scratch_column
 from spark_nb.spark.scoring.tallies import totals
 
 

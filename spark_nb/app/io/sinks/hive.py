@@ -15,7 +15,7 @@ from spark_nb.app.io.sinks.folder import FolderSink
 from spark_nb.app.run import Run
 from spark_nb.errors import InputError
 from spark_nb.spark import compat
-from spark_nb.spark.schema import quoted
+from spark_nb.spark.quoting import sql_name, sql_string
 
 _DYNAMIC = {"spark.sql.sources.partitionOverwriteMode": "dynamic", "hive.exec.dynamic.partition.mode": "nonstrict"}
 
@@ -103,7 +103,7 @@ class HiveSink:
         scored = conform(scored, spark.table(self.name), self.part, self.name)  # Hive reads ORC by position
         if targets := self._reachable_targets():
             numbers = FolderSink(spark, targets, self.kind, self.part, self.format, in_table=True).publish(scored)
-            added = [f"{_clause(slices[n].values)} LOCATION {catalog.sql_string(self.folders[n])}" for n in numbers]
+            added = [f"{_clause(slices[n].values)} LOCATION {sql_string(self.folders[n])}" for n in numbers]
             if self.part and added:
                 spark.sql(f"ALTER TABLE {self.name} ADD IF NOT EXISTS {' '.join(added)}")
         else:
@@ -144,5 +144,5 @@ class HiveSink:
 
 
 def _clause(values: dict[str, str]) -> str:
-    pairs = ", ".join(f"{quoted(column)} = {catalog.sql_string(text)}" for column, text in values.items())
+    pairs = ", ".join(f"{sql_name(column)} = {sql_string(text)}" for column, text in values.items())
     return f"PARTITION ({pairs})" if values else ""

@@ -8,7 +8,8 @@ from pyspark.sql import functions as F
 from spark_nb.app.io import catalog
 from spark_nb.app.io.partitions import PartitionSpec
 from spark_nb.app.io.sinks.base import Scored, approve_first, conform
-from spark_nb.spark.schema import quoted, scratch_column
+from spark_nb.spark.quoting import quoted, sql_name, sql_string
+from spark_nb.spark.schema import scratch_column
 
 _FILE_SPANS_SLICES = "Cannot delete file where some, but not all, rows match filter"
 
@@ -68,8 +69,8 @@ class LakeSink:
         old = old.select(*(F.col(name).cast(key.dtype).alias(name) for name, key in zip(names, part, strict=True)))
         tests = []
         for name, key in zip(names, part, strict=True):  # the IN lets Iceberg skip the files of other slices
-            values = (f"CAST({catalog.sql_string(text)} AS {key.dtype.simpleString()})" for text in key.texts)
-            tests += [f"t.{quoted(key.column)} = s.{name}", f"t.{quoted(key.column)} IN ({', '.join(values)})"]
+            values = (f"CAST({sql_string(text)} AS {key.dtype.simpleString()})" for text in key.texts)
+            tests += [f"t.{sql_name(key.column)} = s.{name}", f"t.{sql_name(key.column)} IN ({', '.join(values)})"]
         with catalog.temporary_view(rows.unionByName(old, allowMissingColumns=True)) as view:
             self.spark.sql(
                 f"MERGE INTO {self.name} t USING {view} s ON {' AND '.join(tests)} "

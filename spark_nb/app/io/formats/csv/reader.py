@@ -14,7 +14,7 @@ from spark_nb.app.io.formats.file_set import FileSet
 from spark_nb.app.io.partitions import PartitionSpec, PartitionValues
 from spark_nb.errors import NoRows
 from spark_nb.spark.compat import map_in_arrow
-from spark_nb.spark.schema import quoted
+from spark_nb.spark.quoting import quoted
 
 _HEAD_BYTES = 1 << 22
 
