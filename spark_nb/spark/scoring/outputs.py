@@ -48,7 +48,7 @@ EXPLANATION = Output(T.ArrayType(_ENTRY), lambda posterior: posterior.explanatio
 
 def for_pipelines(model: Classifier, slots: int = 0) -> dict[str, Output]:
     """What `NaiveBayesModel.transform` adds, under its default names. With `slots`, a label is its own index."""
-    indices, doubles = model.classes.values, T.ArrayType(T.DoubleType())
+    indices, doubles = model.classes.values, T.ArrayType(T.DoubleType(), containsNull=False)
 
     def lists(matrix: Floats, filling: float) -> pa.Array:
         if slots:

@@ -22,7 +22,10 @@ for _entry in (os.path.dirname(__file__), *_archives_of_installed_pyspark()):
     sys.path.remove(_entry)
     sys.path_importer_cache.pop(_entry, None)
 
-gc.set_threshold(100_000)  # as `worker` does later. Until then, the collector would go over each import's objects
+# The collector would go over the imported objects again and again, and in a forked worker that copies their pages.
+gc.set_threshold(100_000)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=gc.freeze)
 
 del sys.modules[__name__]
 __import__(__name__)  # the one that this has hidden. Python expects the ImportError if there is none
