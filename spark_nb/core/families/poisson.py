@@ -21,7 +21,7 @@ class PoissonTable:
         present = ~np.isnan(cells)
         x = np.where(present, cells, 0)
         log_rate = np.log(np.where(self.rate > 0, self.rate, 1))  # 0 · log 0 is 0
-        scores = np.einsum("kc,cr->kr", log_rate, x) - np.einsum("kc,cr->kr", self.rate, present)
+        scores = log_rate @ x - self.rate @ present.astype(np.float64)
         never = (self.rate == 0) & self.trained
         if never.any():
             scores[never @ (x > 0)] = -np.inf
