@@ -33,8 +33,17 @@ def restart_workers(spark: SparkSession, numba_cache: str = "") -> None:
     """Spark keeps a pool of Python workers for each environment, so the next job starts new ones, and their daemon."""
     spark.sparkContext.environment.update(BENCHMARK_RUN=str(time.time_ns()), NUMBA_CACHE_DIR=numba_cache)
     (jvm,) = (child for child in psutil.Process().children() if child.name() == "java")
-    for daemon in jvm.children():  # it ends its workers, which would otherwise hold their memory for a minute
+    daemons, family = jvm.children(), jvm.children(recursive=True)
+    for daemon in daemons:  # it ends its workers, which would otherwise hold their memory for a minute
         daemon.terminate()
+    while any(map(_is_alive, family)):  # or their end would be timed as a part of the next job
+        time.sleep(0.01)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def spark_settings(memory: str) -> dict[str, str | int | float | bool | None]:
