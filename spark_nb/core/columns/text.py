@@ -19,7 +19,7 @@ from spark_nb.core.text.tokenizer import Tokens
 from spark_nb.core.text.vocabulary import Vocabulary
 from spark_nb.errors import InputError
 
-CHUNK_BYTES = 1 << 19
+CHUNK_BYTES = 1 << 22  # smaller chunks would stay in the processor's cache, but their fixed costs outweigh that
 _LONGEST_SINGLE_ROW = 1 << 16  # characters, which is below any limit on a document
 _PRESENT = np.ones(1, bool)
 

@@ -37,8 +37,11 @@ class Part(NamedTuple):
         if width == 1:
             return [first]
         cells, rows = _split(first, next(arguments).flatten()) if self.joined else first.flatten(), len(first)
-        assert len(cells) == rows * width
-        by_column = pc.take(cells, _transposing(rows, width), boundscheck=False)
+        if pa.types.is_floating(cells.type) and not cells.null_count:  # NumPy takes half as long
+            by_column = to_arrow(to_numpy(cells).reshape(rows, width).T.ravel())
+        else:
+            assert len(cells) == rows * width
+            by_column = pc.take(cells, _transposing(rows, width), boundscheck=False)
         return [by_column.slice(column * rows, rows) for column in range(width)]
 
 

@@ -57,10 +57,11 @@ def test_tallies_by_key_keep_the_rows_in_order(tickets):
     }
 
 
-def test_columns_that_travel_as_one_array_keep_their_values_and_nulls(spark):
+@pytest.mark.parametrize("null_for", [3, -1])
+def test_columns_that_travel_as_one_array_keep_their_values_and_nulls(spark, null_for):
     types = {"s": "string", "l": "bigint", "b": "boolean", "d": "double", "f": "float"}
     cells = [
-        f"cast(nullif(pmod(hash(id, {i}, '{name}'), 4) * (1 + id % 2), 3) AS {dtype}) AS {name}{i}"
+        f"cast(nullif(pmod(hash(id, {i}, '{name}'), 4) * (1 + id % 2), {null_for}) AS {dtype}) AS {name}{i}"
         for name, dtype in types.items()
         for i in range(3)
     ]
