@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 
+import pyarrow as pa
 import pytest
 from pyspark import cloudpickle
 
@@ -32,6 +33,22 @@ for name, (spec, model, outputs) in jobs.items():
             stats.merge([stats.unpack(block.block)] * 2)
     assert "pandas" not in sys.modules, name
 """
+NUMBERS_PROGRAM = """
+import pickle, sys
+from spark_nb.spark.scoring.arguments import Layout, Part
+from spark_nb.spark.scoring.batches import score_batches
+
+packed, model, outputs = pickle.load(sys.stdin.buffer)
+assert list(score_batches(model, [Layout([Part(["size", "count"])]).table([packed])], outputs))
+assert not {"pyarrow.compute", "numpy.random", "numba"} & sys.modules.keys()
+"""
+
+
+def test_gaussians_are_scored_with_numpy_alone():
+    model = learn(random_table(0), **SETUPS["gaussian"]).classifier
+    wanted = {name: output for name, output in outputs.for_pipelines(model).items() if name != "predictedLabel"}
+    job = cloudpickle.dumps((pa.array([[0.5, 1.0], [2.5, 3.0]]), model, wanted))
+    subprocess.run([sys.executable, "-c", NUMBERS_PROGRAM], input=job, cwd=ROOT, check=True)
 
 
 def test_the_usual_models_need_no_pandas_and_score_without_scipy():

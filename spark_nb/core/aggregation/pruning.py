@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from spark_nb.core import compute as pc
 from spark_nb.core.aggregation.sufficient_stats import SufficientStats
 from spark_nb.core.arrays import Flags, Floats, contiguous
 from spark_nb.core.families.discrete import amounts

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from spark_nb.core import compute as pc
 from spark_nb.core import kernels
 from spark_nb.core.arrays import Floats, Ints, once_for_each_array
 from spark_nb.core.columns.categories import LooseIndex, categories

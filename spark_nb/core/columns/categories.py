@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from spark_nb.core import compute as pc
 from spark_nb.core.arrays import Flags, Ints, is_valid, offsets_of
 from spark_nb.core.columns.base import TermIds
 from spark_nb.core.columns.types import is_string

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from spark_nb.core import compute as pc
 from spark_nb.core import derived
 from spark_nb.core.columns.schema import locate_paths, no_fields
 from spark_nb.core.spec import Spec

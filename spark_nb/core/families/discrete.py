@@ -63,7 +63,7 @@ class TermSampler:
         self._terms, self._offsets, self._sums = by_class.indices, by_class.indptr, np.append(0, by_class.data.cumsum())
         self._listed, self._even = np.diff(self._sums[self._offsets]), base * self._size
 
-    def draw(self, classes: Ints, random: np.random.Generator) -> SparseRows:
+    def draw(self, classes: Ints, random: "np.random.Generator") -> SparseRows:
         """A feature below 0 is ~ the number of a term, or of a vector's slot, that was drawn evenly from all."""
         lengths = np.ones(len(classes), int) if self._lengths is None else random.poisson(self._lengths[classes])
         rows = offsets_of(lengths * bool(self._size))

@@ -110,7 +110,7 @@ class GaussianTable:
         one, other = (self.log_peak[k] - ((x - self.mean[k]) * self.scale[k]) ** 2 for k in (first, second))
         return SparseRows.of_matrix(np.where(np.isnan(one - other), 0, one - other).T, self.used)
 
-    def draw(self, classes: Ints, random: np.random.Generator) -> Floats:
+    def draw(self, classes: Ints, random: "np.random.Generator") -> Floats:
         values = np.repeat(self.constants[:, None], len(classes), axis=1)
         values[self.used] = random.normal(self.mean[classes], np.sqrt(self.variance[classes])).T
         return values

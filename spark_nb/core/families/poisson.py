@@ -33,7 +33,7 @@ class PoissonTable:
         one, other = (np.where(x > 0, x * np.log(self.rate[k]), 0 * x) - self.rate[k] for k in (first, second))
         return SparseRows.of_matrix(np.where(np.isnan(one - other), 0, one - other).T, np.arange(len(cells)))
 
-    def draw(self, classes: Ints, random: np.random.Generator) -> Floats:
+    def draw(self, classes: Ints, random: "np.random.Generator") -> Floats:
         return np.where(self.trained, random.poisson(self.rate[classes]), np.nan).T
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from spark_nb.core import compute as pc
 from spark_nb.core.arrays import Floats
 from spark_nb.core.families.discrete import amounts, without_gaps
 from spark_nb.core.model.classifier import GroupModel, contexts

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import types
 from scipy.special import ndtr
 
+from spark_nb.core import compute as pc
 from spark_nb.core.arrays import Floats, Ints, contiguous
 from spark_nb.core.columns.categories import categories
 from spark_nb.core.columns.labels import check_class_count, read_labels

@@ -14,7 +14,7 @@ from spark_nb.core.spec import KINDS, FeatureGroup, Spec, declare
 from spark_nb.core.stats import Statistic, Tally
 
 Columns = Sequence[pa.Array]  # those of one group, in its order
-Draw = Callable[[Ints, np.random.Generator], Columns]  # gives a row for each of the classes
+Draw = Callable[[Ints, "np.random.Generator"], Columns]  # gives a row for each of the classes
 
 
 class Labels(NamedTuple):

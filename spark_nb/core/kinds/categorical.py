@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from spark_nb.core import compute as pc
 from spark_nb.core.arrays import Flags, Ints, ones
 from spark_nb.core.columns.categories import CategoryReader
 from spark_nb.core.families import multinomial
@@ -85,7 +85,7 @@ class CategoryEncoder(TermEncoder):
         return EncodedTerms(SparseRows(ones(1), ids, _ONE_ENTRY), _PRESENT) if ids[0] < self.size else None
 
 
-def _draw(sampler: TermSampler, classes: Ints, random: np.random.Generator) -> Columns:
+def _draw(sampler: TermSampler, classes: Ints, random: "np.random.Generator") -> Columns:
     if not len(sampler.terms):
         return [pa.nulls(len(classes), pa.string())]
     features = sampler.draw(classes, random).features

@@ -187,7 +187,7 @@ def _reported_columns(context: Context) -> list[str]:
     return [name for name, other in zip(context.group.columns, scored_elsewhere(context), strict=True) if not other]
 
 
-def _draw(histogram: Histogram, classes: Ints, random: np.random.Generator) -> Columns:
+def _draw(histogram: Histogram, classes: Ints, random: "np.random.Generator") -> Columns:
     """Each row gets the keys of a training row of its class, or of any class if its own has none."""
     if not histogram.weights.sum():
         return [pa.nulls(len(classes), pa.float64())] * len(histogram.axes)

@@ -106,7 +106,7 @@ class NumericKind(ColumnKind):
                 yield "means", name, beside_training(now, mean) | {"shift": shift}
 
 
-def _draw(table: Any, dtype: pa.DataType, classes: Ints, random: np.random.Generator) -> Columns:
+def _draw(table: Any, dtype: pa.DataType, classes: Ints, random: "np.random.Generator") -> Columns:
     return [pa.array(values, from_pandas=True).cast(dtype) for values in table.draw(classes, random)]
 
 

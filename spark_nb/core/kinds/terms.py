@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from spark_nb.core import compute as pc
 from spark_nb.core.arrays import Flags, Floats, Ints, lengths_of, ones
 from spark_nb.core.columns.base import Reader, TermIds
 from spark_nb.core.columns.term_weights import drop_unknown, idf, lognorm, merge_repeats, tfidf

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from spark_nb.core import compute as pc
 from spark_nb.core.arrays import Flags, Ints, lengths_of, offsets_of, row_ids
 from spark_nb.core.columns.base import TermIds
 from spark_nb.core.columns.term_weights import drop_unknown, lognorm, merge_repeats
@@ -192,7 +192,7 @@ class _KnownTerms:
         return self._encoder.terms.take(to_arrow(ids))
 
 
-def _draw(sampler: TermSampler, once: bool, classes: Ints, random: np.random.Generator) -> Columns:
+def _draw(sampler: TermSampler, once: bool, classes: Ints, random: "np.random.Generator") -> Columns:
     _, features, indptr = sampler.draw(classes, random)
     terms = np.maximum(features, ~features)
     if once:

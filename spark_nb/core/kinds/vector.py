@@ -136,7 +136,7 @@ class MeasurementEncoder(Encoder):
         return pa.repeat(pa.scalar(self.group.columns[0], text), len(features)), pa.array(features).cast(text)
 
 
-def _draw_counts(sampler: TermSampler, most: float, classes: Ints, random: np.random.Generator) -> Columns:
+def _draw_counts(sampler: TermSampler, most: float, classes: Ints, random: "np.random.Generator") -> Columns:
     _, features, indptr = sampler.draw(classes, random)
     slots, listed = ~features, features >= 0
     slots[listed] = sampler.terms.cast(pa.int64()).to_numpy()[features[listed]]
@@ -144,7 +144,7 @@ def _draw_counts(sampler: TermSampler, most: float, classes: Ints, random: np.ra
     return [_as_lists(np.minimum(counts * 1.0, most).reshape(len(classes), sampler.width))]
 
 
-def _draw_measurements(table: gaussian.GaussianTable, classes: Ints, random: np.random.Generator) -> Columns:
+def _draw_measurements(table: gaussian.GaussianTable, classes: Ints, random: "np.random.Generator") -> Columns:
     return [_as_lists(table.draw(classes, random).T)]
 
 

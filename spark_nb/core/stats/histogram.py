@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from spark_nb.core import compute as pc
 from spark_nb.core.arrays import Floats, Ints, contiguous
 from spark_nb.core.conversions import from_strings, to_arrow, to_numpy
 from spark_nb.core.stats.base import Statistic, decay

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from spark_nb.core import compute as pc
 from spark_nb.core.conversions import to_arrow, to_numpy
 
 TYPED, TOKENS = "typed", "tokens"  # the forms that a counted column can arrive in, beside "" for plain strings

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from spark_nb.core import compute as pc
 from spark_nb.core import kernels
 from spark_nb.core.arrays import Bytes, Flags, Ints, bytes_of, is_valid, offsets_of, padded
 from spark_nb.core.conversions import from_strings, to_numpy

@@ -12,6 +12,7 @@ from spark_nb.core.model.posterior import FLOOR, Posterior
 from spark_nb.core.stats import Tally
 from spark_nb.errors import InputError
 from spark_nb.spark.estimator.model_base import ModelBase
+from spark_nb.spark.scoring.outputs import prediction
 
 
 class MLlibModelMixin(ModelBase):
@@ -42,7 +43,7 @@ class MLlibModelMixin(ModelBase):
 
     def predict(self, value: Vector) -> float | None:
         """The prediction for one Vector, or None if it is below the minimum confidence."""
-        return self._posterior(value).take_predicted(pa.array(self._classifier().classes.as_doubles()))[0].as_py()
+        return prediction(self._classifier()).compute(self._posterior(value))[0].as_py()
 
     def predictProbability(self, value: Vector) -> DenseVector:
         return DenseVector(self._padded(self._posterior(value).probability[0], 0.0))

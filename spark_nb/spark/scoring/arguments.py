@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from spark_nb.core import compute as pc
 from spark_nb.core.arrays import bytes_of, is_valid, offsets_of
 from spark_nb.core.conversions import binary_array, to_arrow, to_numpy
 from spark_nb.core.spec import Spec
@@ -36,13 +36,19 @@ class Part(NamedTuple):
         first, width = next(arguments), len(self.names)
         if width == 1:
             return [first]
-        cells, rows = _split(first, next(arguments).flatten()) if self.joined else first.flatten(), len(first)
-        if pa.types.is_floating(cells.type) and not cells.null_count:  # NumPy takes half as long
+        cells, rows = _split(first, _items(next(arguments))) if self.joined else _items(first), len(first)
+        if pa.types.is_floating(cells.type) and not cells.null_count:  # NumPy is quicker, and already loaded
             by_column = to_arrow(to_numpy(cells).reshape(rows, width).T.ravel())
         else:
             assert len(cells) == rows * width
             by_column = pc.take(cells, _transposing(rows, width), boundscheck=False)
         return [by_column.slice(column * rows, rows) for column in range(width)]
+
+
+def _items(lists: pa.Array) -> pa.Array:
+    """Of lists that are never null. `flatten` would load Arrow's compute functions."""
+    offsets = to_numpy(lists.offsets)
+    return lists.values[offsets[0] : offsets[-1]]
 
 
 def _split(joined: pa.Array, lengths: pa.Array) -> pa.Array:

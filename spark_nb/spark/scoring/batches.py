@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
@@ -87,11 +88,15 @@ class OutputFunction:
         self._shared = shared = _SharedBatch.of_query.setdefault(self._query, _SharedBatch())
         shared.outputs[self._name], shared.explain = self._output, max(shared.explain, self._explain)
 
+    @cached_property
+    def _model(self) -> Classifier:
+        return self._fetch()
+
     def __call__(self, arguments: tuple[Any, ...], as_arrow: Callable[[tuple[Any, ...]], list[pa.Array]]) -> pa.Array:
         shared = self._shared
         if self._name not in shared.values or list(map(_identity, arguments)) != list(map(_identity, shared.arguments)):
             table = self._layout.table(as_arrow(arguments))
-            chunks = list(score_batches(self._fetch(), [table], shared.outputs, shared.explain))
+            chunks = list(score_batches(self._model, [table], shared.outputs, shared.explain))
             if not chunks:
                 return pa.array([], compat.to_arrow_type(self._output.dtype))
             shared.arguments = arguments

@@ -11,6 +11,7 @@ from spark_nb.core.arrays import Floats
 from spark_nb.core.conversions import from_bytes, to_arrow
 from spark_nb.core.model.classifier import Classifier
 from spark_nb.core.model.posterior import FLOOR, Posterior, row_offsets
+from spark_nb.spark import compat
 
 TALLY = "tally"
 _NUMBER_TYPES = T.ByteType(), T.ShortType(), T.IntegerType(), T.LongType(), T.FloatType(), T.DoubleType()
@@ -30,8 +31,8 @@ def predicted_label(model: Classifier) -> Output:
 
 
 def prediction(model: Classifier) -> Output:
-    doubles = to_arrow(model.classes.as_doubles())
-    return Output(T.DoubleType(), lambda posterior: posterior.take_predicted(doubles))
+    doubles = model.classes.as_doubles()
+    return Output(T.DoubleType(), lambda posterior: to_arrow(doubles.take(posterior.predicted), posterior.abstained))
 
 
 def likeliest(model: Classifier, count: int) -> Output:
@@ -49,12 +50,13 @@ EXPLANATION = Output(T.ArrayType(_ENTRY), lambda posterior: posterior.explanatio
 def for_pipelines(model: Classifier, slots: int = 0) -> dict[str, Output]:
     """What `NaiveBayesModel.transform` adds, under its default names. With `slots`, a label is its own index."""
     indices, doubles = model.classes.values, T.ArrayType(T.DoubleType(), containsNull=False)
+    arrow_type = compat.to_arrow_type(doubles)  # or Spark would cast each batch to it
 
     def lists(matrix: Floats, filling: float) -> pa.Array:
         if slots:
             matrix, narrow = np.full((len(matrix), slots), filling), matrix
             matrix[:, np.array(indices, int)] = narrow
-        return pa.ListArray.from_arrays(row_offsets(matrix), to_arrow(matrix.ravel()))
+        return pa.ListArray.from_arrays(row_offsets(matrix), to_arrow(matrix.ravel()), arrow_type)
 
     return {
         "predictedLabel": predicted_label(model),
