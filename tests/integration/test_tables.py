@@ -60,6 +60,16 @@ def test_a_delta_path_as_output(nb, spark, model, tmp_path):
     assert spark.read.format("delta").load(str(tmp_path / "out")).count() == 10
 
 
+def test_a_variable_in_a_delta_path_is_refused(nb, spark, model, tmp_path):
+    odd = tmp_path / "${spark.master}"
+    score = ["score", "--input", TICKETS, "--model", model, "--output-format", "delta", "--output"]
+    assert "for a variable" in nb.refused(*score, odd)
+    assert not odd.exists()
+    nb.ok(*score, tmp_path / "plain")
+    (tmp_path / "plain").rename(odd)
+    assert "for a variable" in nb.refused("evaluate", "--input", odd, "--model", model)
+
+
 def test_a_table_that_hive_made_as_output(nb, spark, model):
     columns = "confidence double, id bigint, predicted_label string, probabilities map<string, double>, model_id string"
     spark.sql(f"CREATE TABLE made_by_hive ({columns}) PARTITIONED BY (day string) STORED AS ORC")
