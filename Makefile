@@ -4,7 +4,8 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint conf/constraints.txt
 PINS := pyproject.toml conf/constraints.txt
 
-.PHONY: demo test test-integration test-compat services lint docs dist bench clean
+.PHONY: demo test test-integration test-compat test-old-libraries spark-versions test-spark-versions
+.PHONY: services lint docs dist bench clean
 
 demo: .venv/.spark
 	$(BIN)/spark-nb train --config conf/train-tickets.toml
@@ -21,13 +22,21 @@ test-integration: .venv/.dev dist services .venv-spark35/.done
 	$(BIN)/python -m pytest tests/integration
 	.venv-spark35/bin/python -m pytest tests/integration/test_iceberg.py
 
-# The runs leave their models in one folder, and each scores those of the others. The first two have the oldest libraries.
+test-compat: test-old-libraries test-spark-versions
+
+test-old-libraries: .venv-spark35/.done .venv-spark40/.done
+	.venv-spark35/bin/python -m pytest tests/core
+	.venv-spark40/bin/python -m pytest tests/core
+
+spark-versions: .venv-spark35/.done .venv-spark40/.done .venv-spark4/.done .venv-spark-client/.done
+
+# The runs leave their models in one folder, and each scores those of the others.
 COMPAT_TESTS ?= tests/spark tests/app --ignore tests/app/test_report.py
-test-compat: export SPARK_NB_TEST_EXCHANGE = $(CURDIR)/.cache/exchange
-test-compat: .venv-spark35/.done .venv-spark40/.done .venv-spark4/.done .venv-spark-client/.done
+test-spark-versions: export SPARK_NB_TEST_EXCHANGE = $(CURDIR)/.cache/exchange
+test-spark-versions: spark-versions
 	rm -rf $(SPARK_NB_TEST_EXCHANGE)
-	.venv-spark35/bin/python -m pytest tests/core $(COMPAT_TESTS)
-	.venv-spark40/bin/python -m pytest tests/core $(COMPAT_TESTS)
+	.venv-spark35/bin/python -m pytest $(COMPAT_TESTS)
+	.venv-spark40/bin/python -m pytest $(COMPAT_TESTS)
 	.venv-spark4/bin/python -m pytest $(COMPAT_TESTS)
 	SPARK_NB_TEST_CONNECT=.venv-spark4/bin/python .venv-spark-client/bin/python -m pytest $(COMPAT_TESTS) -m 'not classic'
 
