@@ -6,6 +6,7 @@ from typing import BinaryIO, NamedTuple
 
 from spark_nb.errors import InputError
 from spark_nb.store.filesystem import Files
+from spark_nb.store.log import is_entry_path
 
 
 class FileKind(NamedTuple):
@@ -29,6 +30,8 @@ def check_file_output(option: str, target: tuple[Files, str], kind: FileKind, re
     try:
         if files.is_folder(path):
             raise InputError(f"{option} {path} is a folder; name a file")
+        if is_entry_path(files, path):
+            raise InputError(f"{option} {path} would become an entry of that model's log; name a file elsewhere")
         files.check_writable(path)
         if files.exists(path):
             if not _is_empty_or_of_kind(files, path, kind):

@@ -46,6 +46,12 @@ class Entry:
         return json.dumps({name: value for name, value in asdict(self).items() if value is not None}).encode()
 
 
+def is_entry_path(files: Files, path: str) -> bool:
+    """Whether some model would take a file at this path for an entry of its log."""
+    model, found, name = path.rpartition("/log/")
+    return bool(found and _ENTRY.fullmatch(name)) and files.is_folder(f"{model}/versions")
+
+
 class Log:
     def __init__(self, files: Files, folder: str) -> None:
         self._files, self._folder = files, folder

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import pytest
 
@@ -32,6 +33,13 @@ def test_the_report_replaces_an_empty_file_and_an_earlier_report(nb, model, tmp_
     for _ in range(2):
         nb.ok("inspect", "--model", model, "--report", report)
         assert json.loads(report.read_text())["command"] == "inspect"
+
+
+def test_the_report_does_not_enter_the_log_of_another_model(nb, model, tmp_path):
+    other, name = shutil.copytree(model, tmp_path / "other"), "log/1767225600.json"
+    assert "that model's log" in nb.refused("inspect", "--model", model, "--report", other / name)
+    assert nb.ok("inspect", "--model", other)["model_id"]
+    nb.ok("inspect", "--model", model, "--report", tmp_path / name)
 
 
 @pytest.mark.parametrize("report", ["file/run.json", "pipe", "x" * 300])
