@@ -52,12 +52,13 @@ def split_tokens(text: Bytes, rows: Offsets, edges: OutIds, indptr: OutOffsets) 
 @helper
 def _decode(text: Bytes, at: int) -> tuple[int, int]:
     """The code point and the length of the non-ASCII character that starts here."""
-    first, second = text[at] + 0, text[at + 1] & 63
+    word = load_word(text, at)
+    first, second, third, fourth = word & 255, word >> 8 & 63, word >> 16 & 63, word >> 24 & 63
     if first < 0xE0:
         return (first & 31) << 6 | second, 2
     if first < 0xF0:
-        return (first & 15) << 12 | second << 6 | text[at + 2] & 63, 3
-    return (first & 7) << 18 | second << 12 | (text[at + 2] & 63) << 6 | text[at + 3] & 63, 4
+        return (first & 15) << 12 | second << 6 | third, 3
+    return (first & 7) << 18 | second << 12 | third << 6 | fourth, 4
 
 
 @kernel
@@ -68,22 +69,23 @@ def find_clusters(text: Bytes, rows: Offsets, characters: OutBytes, edges: OutId
     """
     count, complete = 0, True
     for row in range(len(rows) - 1):
-        at = previous = rows[row]
-        while at < rows[row + 1]:
-            if text[at] < 128:
-                at += trailing_zeros(bytes_between(text, at, 128, 255))
-                previous = at - 1
-                continue
-            character, length = _decode(text, at)
-            effect = characters[character]
-            if effect <= WANTED:
-                characters[character], complete = WANTED, False
-            elif effect == ATTACHES and count and edges[count - 1] == at > rows[row]:
-                edges[count - 1] = at + length
-            elif effect != UNCHANGED:
-                edges[count], edges[count + 1] = previous if effect == ATTACHES else at, at + length
-                count += 2
-            previous, at = at, at + length
+        start, end, previous, listed_up_to = rows[row], rows[row + 1], 0, -1
+        for block in range(start, end, 64):
+            leads = first_bits(bytes_between(text, block, 0xC0, 0xFF), end - block)  # first bytes, beyond ASCII
+            while leads:
+                at, leads = block + trailing_zeros(leads), leads & leads - 1
+                character, length = _decode(text, at)
+                effect = characters[unsigned(character)]
+                if effect <= WANTED:
+                    characters[character], complete = WANTED, False
+                elif effect != UNCHANGED:
+                    # In Thai or Hindi, no processor can predict which characters attach, so this does not branch.
+                    attaches = (effect == ATTACHES) & (at > start)
+                    base = previous if text[at - attaches] >= 128 else at - 1
+                    edges[unsigned(count)] = base if attaches else at
+                    count += 0 if attaches & (at == listed_up_to) else 2
+                    edges[unsigned(count - 1)] = listed_up_to = at + length
+                previous = at
     return count // 2 if complete else -1
 
 

@@ -60,6 +60,12 @@ def test_equals_the_plain_regex(texts):
     assert fast_tokens(texts) == [plain_tokens(text or "") for text in texts]
 
 
+@pytest.mark.parametrize("text", ["E\u0301", "ж\u0301Ж", "\u0301\u0301a", "วั้ส", "🙂\ufe0f🙂", "\u1100\u1161\u11a8"])
+def test_a_cluster_can_cross_a_block_of_64_bytes_but_not_the_end_of_a_row(text):
+    texts = [row for length in range(48, 66) for row in ("x" * length + text, "\u0301" + text, "")]
+    assert fast_tokens(texts) == list(map(plain_tokens, texts))
+
+
 def test_every_character_equals_the_plain_regex():
     texts = [f"a{char}{char}b" for char in map(chr, range(sys.maxunicode + 1)) if settled(char)]
     assert [text for text, found in zip(texts, fast_tokens(texts), strict=True) if found != plain_tokens(text)] == []
