@@ -14,6 +14,7 @@ class Context(NamedTuple):
     group: FeatureGroup
     widest_variance: float = 0.0  # over all the Gaussian columns of the model
     remainder: Remainder | None = None
+    few_rows: bool = False  # the table will score so few rows that making it quicker would not pay
 
     @property
     def term_weight(self) -> str:

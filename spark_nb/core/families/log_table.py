@@ -64,6 +64,15 @@ class SparseLogTable:
             weights[rare] = base[classes[rare]] + np.asarray(sparse[terms[rare] - common, classes[rare]])[0]
         return weights
 
+    def sum_once(self, x: CsrMatrix) -> Floats:
+        """As `sum`, but it keeps no layout, which a driver would not use again."""
+        return _sum(SparseRows(x.data, x.indices.astype(np.int32), x.indptr.astype(np.int64)), self._lay_out())
+
+    def plus(self, extra: CsrMatrix) -> "SparseLogTable":
+        """A table whose weights are higher by `extra`."""
+        own = csr_matrix(self._extra(slice(0, extra.shape[0])), shape=extra.shape)
+        return SparseLogTable(self._base, own + extra)
+
     def by_term(self) -> Floats:
         """Terms × classes, dense, with the term past the last: only for a small table."""
         return np.vstack([self._dense_extra(slice(0, len(self._offsets) - 1)) + self._base, self._base])
@@ -87,6 +96,9 @@ class SparseLogTable:
     @cached_property
     def _layout(self) -> _Layout:
         """Each process makes its own, which is quicker than sending it."""
+        return self._lay_out()
+
+    def _lay_out(self) -> _Layout:
         terms, width = len(self._offsets) - 1, len(self._base)
         saved = DENSE_GAIN * self._offsets.astype(np.int64) + (DENSE_GAIN - width) * np.arange(terms + 1)
         common = terms if terms * width <= SMALL_TABLE else int(saved.argmax())

@@ -6,22 +6,23 @@ saw still scores through the subwords that it shares with others.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from spark_nb.core.arrays import Floats, Ints, lengths_of, offsets_of, row_ids
 from spark_nb.core.columns.base import TermIds
 from spark_nb.core.columns.term_weights import drop_unknown
-from spark_nb.core.families.base import SparseRows, Table, empty_scores
+from spark_nb.core.families.base import SparseRows, empty_scores
 from spark_nb.core.families.discrete import EncodedTerms
 from spark_nb.core.families.log_table import multiply
 from spark_nb.core.matrices import CsrMatrix, csr_matrix
-from spark_nb.core.stats.counts import Counts
+from spark_nb.core.stats.counts import Counts, scatter_add_rows
 from spark_nb.core.text.subwords import split_subwords
 from spark_nb.core.text.vocabulary import Spans, Vocabulary
 
 _WORDS_AT_ONCE, _SCORES_AT_ONCE = 1 << 15, 1 << 20
+_FOLDED_CELLS = 1 << 22
 
 
 def subword_shares(words: Spans, vocabulary: Vocabulary, add: bool) -> SparseRows:
@@ -44,6 +45,11 @@ def count_subwords(words: Counts) -> tuple[Counts, CsrMatrix]:
     return replace(words, terms=terms, matrix=shares.T.tocsr() @ words.matrix), shares
 
 
+def foldable_words(counts: Counts) -> int:
+    """A folded row has about every class, so their number is bounded by what the counts take anyway."""
+    return max(_FOLDED_CELLS, counts.matrix.nnz) // len(counts.classes)
+
+
 def _stacked(parts: Iterable[SparseRows]) -> SparseRows:
     values, features, lengths = zip(
         *((part.values, part.features, lengths_of(part.indptr)) for part in parts), strict=True
@@ -63,9 +69,16 @@ class EncodedWords(NamedTuple):
 
 @dataclass(frozen=True)
 class SubwordTable:
-    of_terms: Table
-    of_subwords: Table  # it must be linear in the amounts
+    of_terms: Any  # a multinomial's or a complement's table
+    of_subwords: Any  # the same, and linear in the amounts
     classes: int
+
+    def folded(self, words: Ints, shares: CsrMatrix) -> "SubwordTable":
+        """With the subword scores of these terms added to their own weights. They must not be taken apart then."""
+        dense = self.of_subwords.weights.sum_once(shares)
+        scores = csr_matrix(SparseRows.of_matrix(dense.T, np.arange(self.classes, dtype=np.int32)), shape=dense.shape)
+        weights = self.of_terms.weights.plus(scatter_add_rows(scores, words, len(self.of_terms.terms)))
+        return replace(self, of_terms=replace(self.of_terms, weights=weights))
 
     def log_likelihood(self, cells: EncodedWords) -> Floats:
         return self.of_terms.log_likelihood(cells.terms) + self.subword_scores(cells)

@@ -17,9 +17,10 @@ from spark_nb.core.conversions import to_arrow, to_numpy
 from spark_nb.core.families import FAMILIES
 from spark_nb.core.families.base import Context, SparseRows, Table
 from spark_nb.core.families.discrete import EncodedTerms, TermSampler
-from spark_nb.core.families.subwords import EncodedWords, SubwordTable, count_subwords, subword_shares
+from spark_nb.core.families.subwords import EncodedWords, SubwordTable, count_subwords, foldable_words, subword_shares
 from spark_nb.core.kinds.base import Accumulator, Columns, Draw, Encoder
 from spark_nb.core.kinds.terms import TermAccumulator, TermEncoder, TermKind, in_term_order
+from spark_nb.core.matrices import CsrMatrix
 from spark_nb.core.setting_types import COLUMNS
 from spark_nb.core.settings import Role, Setting, named
 from spark_nb.core.spec import FeatureGroup, Spec
@@ -60,11 +61,12 @@ class TextKind(TermKind):
         if not context.spec.subwords:
             return super().build(statistic, context)
         counts = frequent_first(statistic)
-        subwords = count_subwords(counts.take(np.flatnonzero(self.always_needed(counts, context.spec))))[0]
+        subwords, shares = count_subwords(counts.take(np.flatnonzero(self.always_needed(counts, context.spec))))
         # Its table has to be linear in the amounts, and so can never rule a class out.
         smoothed = context.spec.replace(smoothing=context.spec.smoothing or _LEAST_SMOOTHING)
         tables = self.table(counts, context), self.table(subwords, Context(smoothed, context.group))
-        return SubwordEncoder(counts, context, counts.terms, subwords), SubwordTable(*tables, len(counts.classes))
+        encoder = SubwordEncoder(counts, context, counts.terms, subwords)
+        return encoder, encoder.fold(SubwordTable(*tables, len(counts.classes)), counts, shares)
 
     def always_needed(self, counts: Counts, spec: Spec) -> Flags:
         """The words, from all of which the subwords' counts follow."""
@@ -105,8 +107,7 @@ class SubwordEncoder(TextEncoder):
     def __init__(self, counts: Counts, context: Context, terms: pa.Array, subwords: Counts) -> None:
         super().__init__(counts, context, terms)
         self._subwords, self.derived_bytes = subwords.terms, subwords.table_bytes
-        # A table can hold a word's subword scores in its own row. The last flag is for all the unknown words.
-        self.take_apart = np.append(term_orders(terms, context.spec) == 0, True)
+        self._take_apart = np.append(term_orders(terms, context.spec) == 0, True)  # the last is for the unknown words
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_subword_index"}
@@ -116,6 +117,14 @@ class SubwordEncoder(TextEncoder):
         vocabulary = Vocabulary(len(self._subwords))
         vocabulary.add_strings(self._subwords)
         return vocabulary
+
+    def fold(self, table: SubwordTable, counts: Counts, shares: CsrMatrix) -> SubwordTable:
+        """The only table for this encoder from now on. The frequent words' own rows hold their subwords' scores."""
+        if self.context.few_rows:
+            return table
+        words = np.flatnonzero(term_orders(self.terms, self.context.spec) == 0)[: foldable_words(counts)]
+        self._take_apart[words] = False
+        return table.folded(words, shares[: len(words)])
 
     def encode(self, columns: Columns, tally: Tally) -> Iterator[Any]:
         return (self._encode(tokens, present, tally) for tokens, present in self.reader.tokenize(columns[0], tally))
@@ -153,7 +162,7 @@ class SubwordEncoder(TextEncoder):
         if weight != "count":
             terms = lognorm(terms) if weight == "lognorm" else merge_repeats(terms)._replace(values=None)
         known, word_ids = drop_unknown(terms, self.size), orders[0].ids
-        wanted = self.take_apart.take(word_ids, mode="clip").nonzero()[0]
+        wanted = self._take_apart.take(word_ids, mode="clip").nonzero()[0]
         distinct = Vocabulary(len(wanted) // 4)
         numbers = distinct.integer_ids(word_ids.take(wanted).astype(np.int64), add=True)
         occurrences = np.empty(distinct.size, np.int64)

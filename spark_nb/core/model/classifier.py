@@ -33,13 +33,15 @@ class GroupModel(NamedTuple):
 
 
 class Classifier:
-    def __init__(self, spec: Spec, stats: SufficientStats, calibration: Calibration | None = None) -> None:
+    def __init__(
+        self, spec: Spec, stats: SufficientStats, calibration: Calibration | None = None, few_rows: bool = False
+    ) -> None:
         """`stats` are already pruned, where `spec` asks for that."""
         check_trainable(stats, spec)
         check_table_size(stats.table_bytes, spec)
         self.spec, self.classes, self.calibration = spec, stats.classes, calibration
         self.class_weights: Floats = stats.statistics[CLASSES].aligned(self.classes.texts).class_weights
-        self.groups = [_group_model(statistic, context, calibration) for statistic, context in contexts(spec, stats)]
+        self.groups = [_group_model(*group, calibration) for group in contexts(spec, stats, few_rows)]
         check_table_size(stats.table_bytes + sum(part.encoder.derived_bytes for part in self.groups), spec)
         self._set_decision()
 
@@ -125,7 +127,7 @@ def _group_model(statistic: Any, context: Context, calibration: Calibration | No
     return GroupModel(*components.weighted(calibration.weights_of(context.group.key, components.names)))
 
 
-def contexts(spec: Spec, stats: SufficientStats) -> Iterator[tuple[Any, Context]]:
+def contexts(spec: Spec, stats: SufficientStats, few_rows: bool = False) -> Iterator[tuple[Any, Context]]:
     """Each group's statistic over all the classes in order, and what else its family is told."""
     classes = stats.classes.texts
     statistics = {group: stats.statistics[group.key].aligned(classes) for group in spec.groups}
@@ -133,7 +135,7 @@ def contexts(spec: Spec, stats: SufficientStats) -> Iterator[tuple[Any, Context]
     widest = max((overall_variance(moments).max(initial=0) for moments in gaussian), default=0)
     for group, statistic in statistics.items():
         remainder = stats.remainders.get(group.key)
-        yield statistic, Context(spec, group, widest, remainder.aligned(classes) if remainder else None)
+        yield statistic, Context(spec, group, widest, remainder.aligned(classes) if remainder else None, few_rows)
 
 
 def scoring_facts(tally: Tally) -> dict[str, Any]:

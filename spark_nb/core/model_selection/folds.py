@@ -78,7 +78,7 @@ class Fold:
 
     def score(self, spec: Spec) -> tuple[Floats, Floats]:
         """Rows × classes under plain Naive Bayes, and each row's length."""
-        model, rows = Classifier(spec, self._rest), len(self.rows.truth)
+        model, rows = Classifier(spec, self._rest, few_rows=True), len(self.rows.truth)
         if (reading := (spec.term_weight, spec.model_type == "bernoulli", spec.subwords)) not in self._cells:
             cells = list(map(list, model.encode(self.rows.features, Tally())))
             self._cells[reading] = cells, model.joint_log_likelihood(cells, rows, measured=True)[1]
@@ -91,7 +91,7 @@ class Fold:
         """Rows × classes × components, each row's length, and each component's group, name and scaling."""
         self._cells.clear()
         blocks, names, lengths = [], [], np.zeros(len(self.rows.truth))
-        for statistic, context in contexts(spec, self._rest):
+        for statistic, context in contexts(spec, self._rest, few_rows=True):
             components = components_of(statistic, context, tables)
             columns = [self.rows.features[name].combine_chunks() for name in context.group.columns]
             chunks = list(components.encoder.encode(columns, Tally()))

@@ -20,7 +20,7 @@ from spark_nb.core.families.subwords import SubwordTable, count_subwords
 from spark_nb.core.kinds.base import Encoder
 from spark_nb.core.kinds.text import SubwordEncoder, TextEncoder, term_orders
 from spark_nb.core.matrices import CsrMatrix
-from spark_nb.core.stats.counts import Counts, by_class, by_term, scatter_add_rows, with_values
+from spark_nb.core.stats.counts import Counts, by_class, by_term, with_values
 from spark_nb.core.stats.moments import ratio
 from spark_nb.core.stats.shards import frequent_first
 from spark_nb.core.weighting.base import Components
@@ -33,7 +33,6 @@ _TABLES: dict[str, Callable[[Floats, Floats], Floats]] = {  # of r and R
     "share": lambda r, total: r / (total + 1),  # P(class | term), under equal priors
 }
 SUBWORDS, _ORDERS = "subwords", ("words", "bigrams", "trigrams")
-_FOLDED_CELLS = 1 << 22
 
 
 class TextComponents(Components):
@@ -68,15 +67,8 @@ class TextComponents(Components):
         return self._with_subwords(terms, _weighted_sum(self._subword_ratios, by_kind[-1]))
 
     def weighted(self, weights: Floats) -> tuple[Encoder, Table]:
-        """The frequent words' subword scores fold into their own rows, so that scoring seldom takes a word apart."""
-        if not self._context.spec.subwords:
-            return super().weighted(weights)
-        by_kind, counts = weights.reshape(-1, len(_TABLES)), self._counts
-        subwords = _weighted_sum(self._subword_ratios, by_kind[-1])
-        folded = self._words[: foldable_words(counts)]
-        extra = scatter_add_rows(self._shares[: len(folded)] @ subwords, folded, len(counts.terms))
-        self.encoder.take_apart[folded] = False
-        return self.encoder, self._with_subwords(self._term_table(self._term_values(by_kind) + extra), subwords)
+        encoder, table = self.encoder, self.table(weights)
+        return encoder, encoder.fold(table, self._counts, self._shares) if self._context.spec.subwords else table
 
     def scores(self, cells: Any) -> Floats:
         """The same as a table for each component would give, with each entry read only by its own kind's tables."""
@@ -112,11 +104,6 @@ class TextComponents(Components):
 
     def _with_subwords(self, terms: TermTable, values: CsrMatrix) -> SubwordTable:
         return SubwordTable(terms, replace(self._term_table(values), terms=self._subword_terms), values.shape[1])
-
-
-def foldable_words(counts: Counts) -> int:
-    """A folded row has about every class, so their number is bounded by what the counts take anyway."""
-    return max(_FOLDED_CELLS, counts.matrix.nnz) // len(counts.classes)
 
 
 def _balance(n: CsrMatrix) -> Floats:

@@ -18,7 +18,7 @@ from spark_nb.core.model_selection.fitting import weighted_scores
 from spark_nb.core.model_selection.folds import Folds, OutOfFoldScores, fresh_fold
 from spark_nb.core.model_selection.pairs import rank_pairs
 from spark_nb.core.model_selection.refit import refit
-from spark_nb.core.weighting import components_of, text
+from spark_nb.core.weighting import components_of
 from spark_nb.local import LocalModel
 from tests.helpers import SETUPS, learn, random_table, sample_of, tuned
 
@@ -74,14 +74,30 @@ def test_a_weighted_model_is_the_sum_that_was_fitted_and_explains_itself(setup, 
         assert sum(entry["contribution"] for entry in entries[:-1]) == pytest.approx(np.log(first / second), abs=1e-8)
 
 
-def test_folding_subwords_into_the_words_changes_no_score(monkeypatch):
-    def scores():
-        state = with_random_weights(learn(random_table(0, 20), **SETUPS["multinomial-subwords"]), "all")
-        return LocalModel(state).predict_proba(random_table(1))
+@pytest.mark.parametrize("folded_words", [0, 3])
+@pytest.mark.parametrize(
+    ("tables", "settings"),
+    [
+        ("all", {}),
+        ("own", {}),
+        (None, {}),
+        (None, {"smoothing": 0, "term_weight": "binary"}),
+        (None, {"model_type": "complement", "term_weight": "lognorm"}),
+        (None, {"model_type": "complement", "smoothing": 0}),
+        (None, {"min_df": 99}),
+    ],
+)
+def test_folding_subwords_into_the_words_changes_no_score(monkeypatch, tables, settings, folded_words):
+    def results():
+        state = learn(random_table(0, 20), **SETUPS["multinomial-subwords"], **settings)
+        model, rows = LocalModel(with_random_weights(state, tables) if tables else state), random_table(1)
+        explained = [entry["contribution"] for row in model.explain(rows, 99) for entry in row]
+        return model.predict_proba(rows), sorted(explained)
 
-    folded = scores()
-    monkeypatch.setattr(text, "foldable_words", lambda counts: 3)
-    assert_allclose(scores(), folded, rtol=1e-9)
+    expected = results()
+    monkeypatch.setattr("spark_nb.core.kinds.text.foldable_words", lambda counts: folded_words)
+    for found, wanted in zip(results(), expected, strict=True):
+        assert_allclose(found, wanted, rtol=1e-9, atol=1e-12)
 
 
 @pytest.fixture(scope="module")
