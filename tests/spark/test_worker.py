@@ -35,12 +35,16 @@ for name, (spec, model, outputs) in jobs.items():
 """
 NUMBERS_PROGRAM = """
 import pickle, sys
+import numpy
+
+unwanted = {"pyarrow.compute", "numpy.random", "numba"} - sys.modules.keys()  # NumPy 1 loads all its own parts
+
 from spark_nb.spark.scoring.arguments import Layout, Part
 from spark_nb.spark.scoring.batches import score_batches
 
 packed, model, outputs = pickle.load(sys.stdin.buffer)
 assert list(score_batches(model, [Layout([Part(["size", "count"])]).table([packed])], outputs))
-assert not {"pyarrow.compute", "numpy.random", "numba"} & sys.modules.keys()
+assert not (loaded := unwanted & sys.modules.keys()), loaded
 """
 
 
