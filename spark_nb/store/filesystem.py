@@ -6,6 +6,7 @@ import os
 import secrets
 import shutil
 import socket
+import stat
 import tempfile
 import time
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ from spark_nb.store.lock import locked
 
 LEASE_SECONDS = 24 * 3600  # where nothing tells whether a writer lives, its draft is spared this long
 _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
+_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
 
 
 class Files(Protocol):
@@ -92,10 +94,10 @@ class LocalFiles:
         return f"file://{path}"
 
     def exists(self, path: str) -> bool:
-        return os.path.exists(path)
+        return bool(_mode(path))
 
     def is_folder(self, path: str) -> bool:
-        return os.path.isdir(path)
+        return stat.S_ISDIR(_mode(path))
 
     def names(self, folder: str) -> list[str]:
         try:
@@ -117,9 +119,10 @@ class LocalFiles:
         return times
 
     def check_writable(self, path: str) -> None:
-        if Path(path).exists() and not (os.path.isfile(path) and os.access(path, os.W_OK)):
-            raise PermissionError(errno.EACCES, "it is read-only, or not a regular file", path)
-        with tempfile.NamedTemporaryFile(prefix=".", dir=next(filter(Path.exists, Path(path).parents))):
+        with suppress(FileNotFoundError):
+            if not (stat.S_ISREG(os.stat(path).st_mode) and os.access(path, os.W_OK)):
+                raise PermissionError(errno.EACCES, "it is read-only, or not a regular file", path)
+        with tempfile.NamedTemporaryFile(prefix=".", dir=next(filter(_mode, Path(path).parents))):
             pass
 
     def write(self, path: str, data: bytes) -> None:
@@ -163,7 +166,7 @@ class LocalFiles:
     def swap_in(self, source: str, target: str) -> bool:
         for file in Path(source).iterdir():  # Spark does not, and a power cut must not leave empty files
             _flush(file)
-        if not os.path.exists(target):
+        if not self.exists(target):
             self.move(source, target)
             return True
         libc = ctypes.CDLL(None, use_errno=True)
@@ -196,6 +199,16 @@ class LocalFiles:
                 return True
             return time.time() - os.stat(marker).st_mtime > LEASE_SECONDS
         return False
+
+
+def _mode(path: str | Path) -> int:
+    """0 where there is nothing. `os.path.exists` would say that too of a path that is denied, or of a failing disk."""
+    try:
+        return os.stat(path).st_mode
+    except OSError as error:
+        if error.errno not in _ABSENT:
+            raise
+        return 0
 
 
 def _flock(file: BinaryIO, wait: bool) -> bool:

@@ -1,4 +1,4 @@
-"""Mounts and platforms that lack something: hard links, file locks, or the fcntl module."""
+"""Mounts and platforms that fail, or lack something: hard links, file locks, or the fcntl module."""
 
 import errno
 import fcntl
@@ -22,6 +22,15 @@ def refusing(code):
         raise OSError(code, os.strerror(code))
 
     return refuse
+
+
+@pytest.mark.parametrize("code", [errno.EACCES, errno.EIO, errno.ESTALE])
+@pytest.mark.parametrize("method", ["exists", "is_folder", "check_writable"])
+def test_a_path_that_cannot_be_reached_does_not_pass_for_a_missing_one(tmp_path, monkeypatch, method, code):
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "stat", refusing(code))
+        with pytest.raises(OSError, match=os.strerror(code)):
+            getattr(LocalFiles(), method)(str(tmp_path))
 
 
 @pytest.fixture
