@@ -9,7 +9,6 @@ from contextlib import contextmanager, nullcontext, suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from spark_nb.app.java import use_suitable_java
 from spark_nb.errors import InputError
 
 if TYPE_CHECKING:
@@ -45,6 +44,7 @@ def session(
     """The running session if there is one, or else a new one that ends with the context."""
     from pyspark.sql import SparkSession
 
+    from spark_nb.app.java import use_suitable_java
     from spark_nb.spark import compat
     from spark_nb.spark.compat import driver_jvm
 
