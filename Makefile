@@ -1,5 +1,9 @@
 # Every target installs what it needs into .venv. Only Python 3.11+ and make must be there already.
 PYTHON ?= python3
+# Only for the tests on older Sparks. Those before 4.2 do not run on Java 25, and 3.5 needs an older Python too.
+OLD_PYTHON ?= python3.11
+OLD_JAVA_HOME ?= $(firstword $(wildcard /usr/lib/jvm/java-17-*))
+OLD_JAVA := JAVA_HOME=$(OLD_JAVA_HOME)
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint conf/constraints.txt
 PINS := pyproject.toml conf/constraints.txt
@@ -17,10 +21,11 @@ demo: .venv/.spark
 test: .venv/.dev
 	$(BIN)/python -m pytest
 
-# Iceberg's snapshots are pinned in another way on Spark 3.5.
-test-integration: .venv/.dev dist services .venv-spark35/.done
-	$(BIN)/python -m pytest tests/integration
-	.venv-spark35/bin/python -m pytest tests/integration/test_iceberg.py
+# Iceberg's newest runtime is for Spark 4.1, and on Spark 3.5 its snapshots are pinned in another way.
+test-integration: .venv/.dev dist services .venv-spark35/.done .venv-spark41/.done
+	$(BIN)/python -m pytest tests/integration -m 'not iceberg'
+	$(OLD_JAVA) .venv-spark41/bin/python -m pytest tests/integration -m iceberg
+	$(OLD_JAVA) .venv-spark35/bin/python -m pytest tests/integration/test_iceberg.py
 
 test-compat: test-old-libraries test-spark-versions
 
@@ -28,17 +33,17 @@ test-old-libraries: .venv-spark35/.done .venv-spark40/.done
 	.venv-spark35/bin/python -m pytest tests/core
 	.venv-spark40/bin/python -m pytest tests/core
 
-spark-versions: .venv-spark35/.done .venv-spark40/.done .venv-spark4/.done .venv-spark-client/.done
+spark-versions: .venv/.dev .venv-spark35/.done .venv-spark40/.done .venv-spark41/.done .venv-spark-client/.done
 
 # The runs leave their models in one folder, and each scores those of the others.
 COMPAT_TESTS ?= tests/spark tests/app --ignore tests/app/test_report.py
 test-spark-versions: export SPARK_NB_TEST_EXCHANGE = $(CURDIR)/.cache/exchange
 test-spark-versions: spark-versions
 	rm -rf $(SPARK_NB_TEST_EXCHANGE)
-	.venv-spark35/bin/python -m pytest $(COMPAT_TESTS)
-	.venv-spark40/bin/python -m pytest $(COMPAT_TESTS)
-	.venv-spark4/bin/python -m pytest $(COMPAT_TESTS)
-	SPARK_NB_TEST_CONNECT=.venv-spark4/bin/python .venv-spark-client/bin/python -m pytest $(COMPAT_TESTS) -m 'not classic'
+	$(OLD_JAVA) .venv-spark35/bin/python -m pytest $(COMPAT_TESTS)
+	$(OLD_JAVA) .venv-spark40/bin/python -m pytest $(COMPAT_TESTS)
+	$(OLD_JAVA) .venv-spark41/bin/python -m pytest $(COMPAT_TESTS)
+	SPARK_NB_TEST_CONNECT=$(BIN)/python .venv-spark-client/bin/python -m pytest $(COMPAT_TESTS) -m 'not classic'
 
 services: .cache/jars/.done .venv-airflow/.done .venv-s3/.done
 
@@ -61,10 +66,12 @@ dist: .venv/.dev
 bench:
 	for name in speed chart context text_peers update scale local compiling features interfaces; do $(MAKE) bench-$$name || exit; done
 bench-accuracy: .venv-khiops/.done
-bench-interfaces: .venv-spark35/.done .venv-spark4/.done .venv-spark-client/.done
-	.venv-spark35/bin/python -m benchmarks.interfaces $(ARGS)
-	.venv-spark-client/bin/python -m benchmarks.interfaces --connect .venv-spark4/bin/python $(ARGS)
-bench-%: .venv/.peers
+bench-accuracy bench-text_peers: bench-%: .venv-peers/.done
+	.venv-peers/bin/python -m benchmarks.$* $(ARGS)
+bench-interfaces: .venv/.dev .venv-spark35/.done .venv-spark-client/.done
+	$(OLD_JAVA) .venv-spark35/bin/python -m benchmarks.interfaces $(ARGS)
+	.venv-spark-client/bin/python -m benchmarks.interfaces --connect $(BIN)/python $(ARGS)
+bench-%: .venv/.dev
 	$(BIN)/python -m benchmarks.$* $(ARGS)
 
 clean:
@@ -81,8 +88,11 @@ clean:
 	$(PIP) --editable '.[spark,dev]'
 	touch $@
 
-.venv/.peers: .venv/.dev
-	$(PIP) --editable '.[spark,peers]'
+# Vowpal Wabbit has no build for Python 3.15.
+PEERS_PYTHON ?= python3.14
+.venv-peers/.done: $(PINS)
+	$(PEERS_PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet --constraint conf/constraints.txt --editable '.[spark,dev,peers]'
 	touch $@
 
 # Airflow's Spark provider installs over pyspark's files, so it has an environment of its own. So has the S3 server.
@@ -97,6 +107,7 @@ clean:
 	.venv-khiops/bin/python -m pip install --quiet --no-compile --requirement $<
 	touch $@
 
+.venv-spark35/.done .venv-spark40/.done: PYTHON = $(OLD_PYTHON)
 .venv-spark%/.done: tests/compat/requirements-spark%.txt tests/compat/requirements-tools.txt
 	$(PYTHON) -m venv .venv-spark$*
 	.venv-spark$*/bin/python -m pip install --quiet --no-compile $(addprefix --requirement ,$^) --editable .

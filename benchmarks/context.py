@@ -49,7 +49,7 @@ def tuning(frame: DataFrame) -> None:
     theirs = CrossValidator(
         estimator=hashing(), estimatorParamMaps=[{}], evaluator=MulticlassClassificationEvaluator(), numFolds=3
     )
-    theirs.fit(few := frame.sample(0.01, seed=0))
+    theirs.fit(few := frame.sample(fraction=0.01, seed=0))
     ours.fit(few)
     seconds, model = timed(lambda: ours.fit(frame))
     print(
@@ -69,7 +69,7 @@ def wide_explaining(frame: DataFrame) -> None:
 
 
 def sparse_gaussians(frame: DataFrame) -> None:
-    frame = frame.sparkSession.read.parquet(sparse_vectors()).sample(0.05, seed=0)
+    frame = frame.sparkSession.read.parquet(sparse_vectors()).sample(fraction=0.05, seed=0)
     estimators = NaiveBayes(modelType="gaussian"), MLlibNaiveBayes(modelType="gaussian")
     ours, theirs = (median(timed(partial(estimator.fit, frame))[0] for _ in range(3)) for estimator in estimators)
     print(f"Gaussian on 20,000 sparse Vectors of size 2^18: {ours:.1f} s; MLlib: {theirs:.1f} s")

@@ -136,7 +136,7 @@ class Release:
 def measure(spark: SparkSession, release: Release, name: str, repeats: int) -> dict[str, Any]:
     work, frame = WORK[name], spark.read.parquet(WORK[name].path())
     for peer in work.peers:
-        run_peer(work, frame.sample(0.05, seed=0), peer)
+        run_peer(work, frame.sample(fraction=0.05, seed=0), peer)
     run_ours(spark, work, "warm-up")
     release.run(name, "warm-up")
     times: dict[str, list[list[float]]] = defaultdict(list)

@@ -47,6 +47,8 @@ def warnings_logged() -> Iterator[None]:
 
     with warnings.catch_warnings(action="always", category=ModelWarning):
         warnings.showwarning = show
+        # Its advice is of no use here: the tests run on pandas 3, and pandas 2 has no build for Python 3.15.
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas", FutureWarning)
         yield
 
 

@@ -122,11 +122,11 @@ def spark_settings(fetched, request, tmp_path_factory):
         "spark.sql.catalog.mem.catalog-impl": "org.apache.iceberg.inmemory.InMemoryCatalog",
         "spark.sql.catalog.mem.warehouse": "memory://warehouse",
     }
-    if pyspark.__version__.startswith("3.5."):  # only test_iceberg.py runs there
-        return iceberg | {"spark.driver.extraClassPath": f"{fetched(JARS / 'spark35')}/*"}
+    if (release := pyspark.__version__[:3]) in ("3.5", "4.1"):  # only the tests of Iceberg run there
+        return iceberg | {"spark.driver.extraClassPath": f"{fetched(JARS / f'iceberg-{release}')}/*"}
     s3, guarded_s3 = map(request.getfixturevalue, ("s3", "guarded_s3"))
-    return iceberg | {
-        "spark.driver.extraClassPath": f"{fetched(JARS / 'lake')}/*:{fetched(JARS / 's3')}/*",
+    return {
+        "spark.driver.extraClassPath": f"{fetched(JARS / 'delta')}/*:{fetched(JARS / 's3')}/*",
         "spark.driver.extraJavaOptions": f"-Dderby.system.home={folder}",
         "spark.hadoop.javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
         "spark.sql.catalogImplementation": "hive",

@@ -8,6 +8,8 @@ from spark_nb.errors import InputError
 from spark_nb.spark.errors import input_errors
 from tests.helpers import TICKETS
 
+pytestmark = pytest.mark.iceberg
+
 
 def test_a_run_does_not_see_a_later_commit(spark):
     spark.sql("CREATE TABLE ice.db.busy USING iceberg AS SELECT 1 AS n")

@@ -1,5 +1,7 @@
 """Delta, Iceberg and Hive: train from a table, score a partition into another, rerun, and compare."""
 
+from functools import partial
+
 import pyarrow.parquet as pq
 import pytest
 from chispa import assert_df_equality
@@ -11,11 +13,12 @@ from tests.helpers import TICKET_FLAGS, TICKET_SETTINGS, TICKETS, assert_same_sc
 
 TABLE = pq.read_table(TICKETS)
 SCORES = "id bigint, predicted_label string, confidence double, probabilities map<string, double>, model_id string"
+on_iceberg = partial(pytest.param, marks=pytest.mark.iceberg)
 
 
 @pytest.mark.parametrize(
     ("kind", "name", "version"),
-    [("delta", "delta_", "version"), ("iceberg", "ice.db.", "snapshot_id"), ("hive", "hive_", None)],
+    [("delta", "delta_", "version"), on_iceberg("iceberg", "ice.db.", "snapshot_id"), ("hive", "hive_", None)],
 )
 def test_a_catalog_table(nb, spark, tmp_path, kind, name, version):
     spark.read.parquet(str(TICKETS)).createOrReplaceTempView("tickets")
@@ -94,8 +97,8 @@ def scoring(model, table):
     ("table", "layout", "commits"),
     [
         ("filled_delta", "USING delta PARTITIONED BY (day)", "DESCRIBE HISTORY {}"),
-        ("ice.db.filled", "USING iceberg PARTITIONED BY (day)", "SELECT * FROM {}.snapshots"),
-        ("ice.db.monthly", "USING iceberg PARTITIONED BY (months(day))", "SELECT * FROM {}.snapshots"),
+        on_iceberg("ice.db.filled", "USING iceberg PARTITIONED BY (day)", "SELECT * FROM {}.snapshots"),
+        on_iceberg("ice.db.monthly", "USING iceberg PARTITIONED BY (months(day))", "SELECT * FROM {}.snapshots"),
         ("filled_hive", "USING parquet PARTITIONED BY (day)", None),
     ],
 )
@@ -110,7 +113,9 @@ def test_a_backfill_replaces_exactly_its_slices(nb, spark, model, table, layout,
     assert not commits or spark.sql(commits.format(table)).count() == before + 1
 
 
-@pytest.mark.parametrize("table", ["sales_delta USING delta", "ice.db.sales USING iceberg", "sales USING parquet"])
+@pytest.mark.parametrize(
+    "table", ["sales_delta USING delta", on_iceberg("ice.db.sales USING iceberg"), "sales USING parquet"]
+)
 def test_another_table_is_never_emptied(nb, spark, model, table):
     spark.sql(f"CREATE TABLE {table} AS SELECT date'2026-01-29' AS day, 5 AS amount")
     name = table.split()[0]
@@ -155,6 +160,7 @@ def test_a_damaged_file_of_a_table_is_never_skipped(nb, spark, model, tmp_path):
         assert "part-9.parquet" in nb.refused("evaluate", "--input", "table:damaged", "--model", model)
 
 
+@pytest.mark.iceberg
 def test_a_platform_that_refuses_the_cache_and_the_settings(nb, spark, model, monkeypatch):
     def refuse(*_):
         raise AnalysisException("[NOT_SUPPORTED_WITH_SERVERLESS]")
@@ -172,7 +178,7 @@ def test_a_platform_that_refuses_the_cache_and_the_settings(nb, spark, model, mo
     assert not spark.catalog.tableExists("ice.db.unknown")
 
 
-@pytest.mark.parametrize("name", ["samples", "ice.db.samples"])
+@pytest.mark.parametrize("name", ["samples", on_iceberg("ice.db.samples")])
 def test_a_sample_replaces_only_a_table_of_drawn_rows(nb, spark, model, name):
     sample = ["sample", "--rows", 50, "--model", model, "--overwrite", "--output"]
     for seed in (20260101, 20260102):

@@ -30,7 +30,7 @@ class VocabularyFilter(NamedTuple):
     @classmethod
     def within(cls, counts: Counts, spec: Spec) -> "VocabularyFilter":
         """All the steps at once, for a whole vocabulary."""
-        cut = cls.of(spec, counts.class_weights.sum())
+        cut = cls.of(spec, float(counts.class_weights.sum()))
         return cut.ending_at(cut.leaders(counts, spec)) if spec.vocab_size else cut
 
     def ending_at(self, leaders: pa.Table) -> "VocabularyFilter":

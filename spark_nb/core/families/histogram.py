@@ -42,7 +42,8 @@ def quantile_bins(histogram: Histogram, axis: int, count: int, tails: bool = Fal
 def default_bins(histogram: Histogram) -> list[Ints]:
     """The Rice rule, 2·rows^(1/3), for the rows of two average classes. A pair's axes have the fourth root."""
     axes = len(histogram.axes)
-    rows = max(histogram.weights.sum(), *(axis.size for axis in histogram.axes)) * 2 / max(len(histogram.classes), 2)
+    amount = max(float(histogram.weights.sum()), *(axis.size for axis in histogram.axes))
+    rows = amount * 2 / max(len(histogram.classes), 2)
     count = int(np.clip(2 * round(rows ** (1 / (2 + axes))), 4, _MOST_BINS[axes]))
     return [quantile_bins(histogram, axis, count, tails=axes == 1) for axis in range(axes)]
 

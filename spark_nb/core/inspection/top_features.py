@@ -93,7 +93,7 @@ def _ranked(counts: Counts, count: int) -> list[list[dict[str, Any]]]:
     falls that way by itself.
     """
     by_class, everywhere, found = counts.documents.tocsc(), by_term(counts.documents), []
-    for index, share in enumerate(ratio(counts.class_weights, counts.class_weights.sum())):
+    for index, share in enumerate(ratio(counts.class_weights, counts.class_weights.sum(keepdims=True))):
         span = slice(by_class.indptr[index], by_class.indptr[index + 1] if share < 1 else 0)
         terms, inside = by_class.indices[span], by_class.data[span]
         outside = np.maximum(everywhere[terms] - inside, 0)

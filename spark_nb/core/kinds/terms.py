@@ -82,7 +82,7 @@ class TermKind(ColumnKind):
         return statistic.class_weights.sum(keepdims=True)
 
     def cells_per_row(self, statistic: Counts, group: FeatureGroup) -> float:
-        return statistic.width + ratio(by_class(statistic.totals), statistic.class_weights).max()
+        return statistic.width + float(ratio(by_class(statistic.totals), statistic.class_weights).max())
 
     def drift(self, statistic: Counts, context: Context, scored: Tally) -> Iterator[tuple[str, str, dict[str, Any]]]:
         """For training, Good and Turing's estimate: the share of terms that one row held, or that were pruned."""
@@ -93,7 +93,8 @@ class TermKind(ColumnKind):
             lone = sums.real[sums.imag <= 1].sum() + statistic.dropped
             if remainder:
                 total, lone = total + remainder.entries()[3].sum(), lone + remainder.lone
-            yield "unseen", name, beside_training(scored.of(self.unseen_event, name) / read, total and lone / total)
+            in_training = float(total and lone / total)
+            yield "unseen", name, beside_training(scored.of(self.unseen_event, name) / read, in_training)
 
 
 class TermEncoder(Encoder):
@@ -103,7 +104,7 @@ class TermEncoder(Encoder):
         self._kind: Any = context.group.kind
         self.terms, self.size, self.width, self.form, self._idf = terms, len(terms), counts.width, counts.form, None
         if context.term_weight == "tfidf":
-            self._idf = idf(by_term(counts.documents), counts.class_weights.sum())
+            self._idf = idf(by_term(counts.documents), float(counts.class_weights.sum()))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "reader"}

@@ -132,7 +132,7 @@ def contexts(spec: Spec, stats: SufficientStats, few_rows: bool = False) -> Iter
     classes = stats.classes.texts
     statistics = {group: stats.statistics[group.key].aligned(classes) for group in spec.groups}
     gaussian = [statistic for group, statistic in statistics.items() if group.family == "gaussian"]
-    widest = max((overall_variance(moments).max(initial=0) for moments in gaussian), default=0)
+    widest = max((float(overall_variance(moments).max(initial=0)) for moments in gaussian), default=0)
     for group, statistic in statistics.items():
         remainder = stats.remainders.get(group.key)
         yield statistic, Context(spec, group, widest, remainder.aligned(classes) if remainder else None, few_rows)

@@ -74,7 +74,7 @@ class TermCounter:
         return Counts(decode(seen), tuple(classes), matrix, class_weights, **facts)
 
     def _stays_whole(self, ids: Ints, amounts: Floats | None, weights: Floats) -> bool:
-        self._total += len(ids) + (0 if amounts is None else amounts.sum())  # no count can be more
+        self._total += len(ids) + (0 if amounts is None else float(amounts.sum()))  # no count can be more
         whole = (weights == 1).all() and (amounts is None or (amounts == np.rint(amounts)).all())
         return bool(whole and self._total < 2**31)
 

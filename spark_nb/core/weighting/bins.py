@@ -33,7 +33,7 @@ _RESOLUTIONS = {1: (4, 16, 128), 2: (6, 24, 96)}  # the bins on each axis, by th
 
 def shrunk_log_ratios(n: CsrMatrix, class_weights: Floats) -> CsrMatrix:
     """log(n / p + m), less the log m that all classes share, and so 0 wherever n is."""
-    shares = ratio(class_weights, class_weights.sum())
+    shares = ratio(class_weights, class_weights.sum(keepdims=True))
     return with_values(n, np.log1p(ratio(n.data, shares[n.indices] * _PSEUDO_ROWS)))
 
 

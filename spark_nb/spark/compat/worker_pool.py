@@ -4,7 +4,7 @@
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import RLock
 from typing import Any
@@ -39,5 +39,5 @@ def in_own_pool() -> Iterator[None]:
 
 
 @in_own_pool()
-def map_in_arrow(frame: DataFrame, function: Callable[..., Iterable[Any]], schema: StructType | str) -> DataFrame:
+def map_in_arrow(frame: DataFrame, function: Callable[..., Iterator[Any]], schema: StructType | str) -> DataFrame:
     return frame.mapInArrow(function, schema)
