@@ -130,7 +130,9 @@ class Release:
         assert self._process.stdin
         assert self._process.stdout
         print(work, name, file=self._process.stdin, flush=True)
-        return json.loads(self._process.stdout.readline())
+        answer = self._process.stdout.readline()
+        assert answer, f"the release failed on {work}"
+        return json.loads(answer)
 
 
 def measure(spark: SparkSession, release: Release, name: str, repeats: int) -> dict[str, Any]:
@@ -177,6 +179,8 @@ def main() -> None:
     args, spark = parser.parse_args(), start_spark("5g")
     if args.serve:
         for work, name in map(str.split, sys.stdin):
+            # Or the release could not score Vectors on Spark 4.3. compat.fit_for_udf says why.
+            spark.conf.set("spark.sql.execution.arrow.pythonUDF.columnarInput.enabled", work != "vectors")
             print(json.dumps(run_ours(spark, WORK[work], name)), flush=True)
         return
     print(machine(spark))
