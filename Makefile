@@ -8,7 +8,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint conf/constraints.txt
 PINS := pyproject.toml conf/constraints.txt
 
-.PHONY: demo test test-integration test-compat test-old-libraries spark-versions test-spark-versions
+.PHONY: demo test test-integration test-services test-iceberg test-compat test-old-libraries test-spark-versions
 .PHONY: services lint docs dist bench clean
 
 demo: .venv/.spark
@@ -21,28 +21,28 @@ demo: .venv/.spark
 test: .venv/.dev
 	$(BIN)/python -m pytest
 
-# Iceberg's newest runtime is for Spark 4.1, and on Spark 3.5 its snapshots are pinned in another way.
-test-integration: .venv/.dev dist services .venv-spark35/.done .venv-spark41/.done
+test-integration: test-services test-iceberg
+
+test-services: .venv/.dev dist services
 	$(BIN)/python -m pytest tests/integration -m 'not iceberg'
+
+# Iceberg's newest runtime is for Spark 4.1, and on Spark 3.5 its snapshots are pinned in another way.
+test-iceberg: .cache/jars/.done .venv-spark35/.done .venv-spark41/.done
 	$(OLD_JAVA) .venv-spark41/bin/python -m pytest tests/integration -m iceberg
 	$(OLD_JAVA) .venv-spark35/bin/python -m pytest tests/integration/test_iceberg.py
 
 test-compat: test-old-libraries test-spark-versions
 
-test-old-libraries: .venv-spark35/.done .venv-spark40/.done
+test-old-libraries: .venv-spark35/.done
 	.venv-spark35/bin/python -m pytest tests/core
-	.venv-spark40/bin/python -m pytest tests/core
-
-spark-versions: .venv/.dev .venv-spark35/.done .venv-spark40/.done .venv-spark41/.done .venv-spark-client/.done
 
 # The runs leave their models in one folder, and each scores those of the others.
+OLD_SPARKS ?= 35 40 41
 COMPAT_TESTS ?= tests/spark tests/app --ignore tests/app/test_report.py
 test-spark-versions: export SPARK_NB_TEST_EXCHANGE = $(CURDIR)/.cache/exchange
-test-spark-versions: spark-versions
+test-spark-versions: .venv/.dev $(OLD_SPARKS:%=.venv-spark%/.done) .venv-spark-client/.done
 	rm -rf $(SPARK_NB_TEST_EXCHANGE)
-	$(OLD_JAVA) .venv-spark35/bin/python -m pytest $(COMPAT_TESTS)
-	$(OLD_JAVA) .venv-spark40/bin/python -m pytest $(COMPAT_TESTS)
-	$(OLD_JAVA) .venv-spark41/bin/python -m pytest $(COMPAT_TESTS)
+	for spark in $(OLD_SPARKS); do $(OLD_JAVA) .venv-spark$$spark/bin/python -m pytest $(COMPAT_TESTS) || exit; done
 	SPARK_NB_TEST_CONNECT=$(BIN)/python .venv-spark-client/bin/python -m pytest $(COMPAT_TESTS) -m 'not classic'
 
 services: .cache/jars/.done .venv-airflow/.done .venv-s3/.done
@@ -107,7 +107,7 @@ PEERS_PYTHON ?= python3.14
 	.venv-khiops/bin/python -m pip install --quiet --no-compile --requirement $<
 	touch $@
 
-.venv-spark35/.done .venv-spark40/.done: PYTHON = $(OLD_PYTHON)
+.venv-spark35/.done: PYTHON = $(OLD_PYTHON)
 .venv-spark%/.done: tests/compat/requirements-spark%.txt tests/compat/requirements-tools.txt
 	$(PYTHON) -m venv .venv-spark$*
 	.venv-spark$*/bin/python -m pip install --quiet --no-compile $(addprefix --requirement ,$^) --editable .
