@@ -37,7 +37,7 @@ test-old-libraries: .venv-spark35/.done
 	.venv-spark35/bin/python -m pytest tests/core
 
 # The runs leave their models in one folder, and each scores those of the others.
-OLD_SPARKS ?= 35 40 41
+OLD_SPARKS := 35 40 41
 COMPAT_TESTS ?= tests/spark tests/app --ignore tests/app/test_report.py
 test-spark-versions: export SPARK_NB_TEST_EXCHANGE = $(CURDIR)/.cache/exchange
 test-spark-versions: .venv/.dev $(OLD_SPARKS:%=.venv-spark%/.done) .venv-spark-client/.done
