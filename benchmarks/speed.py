@@ -179,7 +179,7 @@ def main() -> None:
     args, spark = parser.parse_args(), start_spark("5g")
     if args.serve:
         for work, name in map(str.split, sys.stdin):
-            # Or the release could not score Vectors on Spark 4.3. compat.fit_for_udf says why.
+            # Or the release could not score Vectors on Spark 4.3. compat.feeds_udf_columns says why.
             spark.conf.set("spark.sql.execution.arrow.pythonUDF.columnarInput.enabled", work != "vectors")
             print(json.dumps(run_ours(spark, WORK[work], name)), flush=True)
         return

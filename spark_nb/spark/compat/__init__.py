@@ -10,7 +10,7 @@ from spark_nb.spark.compat.api import (
     batch_udf,
     collected,
     distributed,
-    fit_for_udf,
+    feeds_udf_columns,
     hadoop,
     is_connect,
     items,
@@ -32,7 +32,7 @@ from spark_nb.spark.compat.worker_pool import in_own_pool, map_in_arrow
 
 __all__ = [
     "HAS_ARROW_UDF", "Batches", "Broadcast", "as_vector", "batch_udf", "broadcast", "collected", "connection",
-    "distributed", "fit_for_udf", "hadoop", "in_own_pool", "is_connect", "items", "launch", "map_in_arrow",
+    "distributed", "feeds_udf_columns", "hadoop", "in_own_pool", "is_connect", "items", "launch", "map_in_arrow",
     "on_one_machine", "optimized_plan", "query_id", "running_session", "scalar_udf", "set_log_level", "setting",
     "settings", "silence_error_logs", "task_progress", "to_arrow_type",
 ]  # fmt: skip

@@ -92,14 +92,12 @@ def distributed(spark: SparkSession, things: list[Any]) -> Any:
     return in_own_context(spark.sparkContext.parallelize(things, max(len(things), 1)))
 
 
-def fit_for_udf(frame: DataFrame) -> DataFrame:
-    """Since SPARK-56350, a UDF straight above a columnar scan fails if any column is a Vector or another such type.
+def feeds_udf_columns(spark: SparkSession) -> bool:
+    """Whether a UDF straight above a columnar scan gets columns in place of rows, as it does since SPARK-56350.
 
-    A `coalesce` that joins no partitions turns the columns into rows first.
+    For Parquet that is slower, as Spark converts them to rows and back. It also fails if any column is a Vector.
     """
-    if '"udt"' in frame.schema.json() and tuple(map(int, frame.sparkSession.version.split(".")[:2])) >= (4, 2):
-        return frame.coalesce(2**31 - 1)
-    return frame
+    return tuple(map(int, spark.version.split(".")[:2])) >= (4, 2)
 
 
 @in_own_pool()

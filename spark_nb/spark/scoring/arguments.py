@@ -82,7 +82,7 @@ class Arguments(NamedTuple):
 
     @classmethod
     def of(cls, frame: DataFrame, spec: Spec) -> "Arguments":
-        inputs, frame = InputColumns.of(frame, spec), compat.fit_for_udf(frame)
+        inputs = InputColumns.of(frame, spec)
         groups = _packable(inputs, spec)
         alone = inputs.take(sorted(set(range(len(inputs.names))).difference(*groups.values())))
         parts, packed = [Part([name]) for name in alone.names], []
@@ -90,6 +90,8 @@ class Arguments(NamedTuple):
             together = inputs.take(indices)
             parts.append(Part(together.names, joined))
             packed += _pack(together, dtype, joined)
+        if not packed and compat.feeds_udf_columns(frame.sparkSession):  # any computed value makes it feed rows
+            packed = [(F.hash(*map(F.isnull, alone.columns())), T.IntegerType())]
         names = [scratch_column() for _ in packed]
         named = [value.alias(name) for name, (value, _) in zip(names, packed, strict=True)]
         # Each packed value is passed twice, and Spark sends it once. If it had only one use, Spark would compute it

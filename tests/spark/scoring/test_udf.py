@@ -104,6 +104,24 @@ def test_rows_with_vectors_are_scored_straight_from_parquet(spark, tmp_path):
         assert sorted(map(tuple, scored.collect())) == rows
 
 
+def test_rows_with_vectors_keep_their_order(spark):
+    rows = spark.createDataFrame([(i, i % 2, Vectors.dense(i % 3, 1)) for i in range(400)], ["id", "label", "features"])
+    # Unlike a sort's, these partitions are many, and each prefers the host that holds it.
+    ordered = rows.repartitionByRange(20, "id").sortWithinPartitions("id").cache()
+    assert ordered.count() == 400
+    scored = NaiveBayes().fit(rows).transform(ordered).select("id", "prediction")
+    assert [row.id for row in scored.collect()] == list(range(400))
+    ordered.unpersist()
+
+
+def test_the_udf_is_fed_rows_from_parquet(tickets, capsys):
+    scored = NaiveBayes(labelCol="team", textCols=["subject"]).fit(tickets).transform(tickets).select("prediction")
+    assert len(scored.collect()) == tickets.count()
+    scored.explain()
+    plan = capsys.readouterr().out
+    assert plan.index("ArrowEvalPython") < plan.index("ColumnarToRow")
+
+
 @pytest.mark.parametrize("takes_files", [True, False])
 def test_a_query_holds_at_most_one_copy_of_a_large_model(spark, monkeypatch, takes_files):
     def refuse(*args, **kwargs):
