@@ -36,6 +36,11 @@ class Resolved(NamedTuple):
     def column(self) -> Column:
         return F.expr(self.expression) if isinstance(self.expression, str) else self.expression
 
+    @property
+    def is_top_level(self) -> bool:
+        """Whether it is one of the DataFrame's own columns, and neither nested nor derived."""
+        return isinstance(self.expression, str) and self.expression == sql_column(self.field.name)
+
 
 def resolve(
     frame: DataFrame, names: Iterable[str], spec: Spec | None = None, fix: str = "do without it, or rewrite the files"

@@ -62,6 +62,19 @@ def test_only_the_named_field_is_read_from_parquet(spark, nested, tmp_path, caps
     assert "ReadSchema: struct<payload:struct<subject:string>>" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("settings", [{"textCols": ["p.a"]}, {"textCols": ["a"], "derivedCols": ["a=upper(p.a)"]}])
+@pytest.mark.parametrize("others", [[], ["x"], ["x", "y", "z"]])
+def test_other_columns_do_not_make_the_whole_struct_be_read(spark, tmp_path, capsys, settings, others):
+    cells = "id % 2 AS label", "named_struct('a', string(id % 2), 'b', id) AS p", "id AS x", "id AS y", "id AS z"
+    spark.range(8).selectExpr(*cells).write.parquet(path := str(tmp_path / "rows"))
+    frame = spark.read.parquet(path)
+    scored = NaiveBayes(categoricalCols=others, **settings).fit(frame).transform(frame)
+    assert scored.columns == [*frame.columns, "predictedLabel", "prediction", "probability", "rawPrediction"]
+    assert scored.where("prediction = label").count() == 8
+    scored.select("prediction").explain()
+    assert "ReadSchema: struct<p:struct<a:string>" + ("," if others else ">") in capsys.readouterr().out
+
+
 def test_the_sample_for_suggest_has_the_fields_of_structs(nested):
     table, label = collect_sample(nested, "payload.meta.TEAM")
     assert label == "payload.meta.team"

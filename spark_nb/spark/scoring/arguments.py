@@ -74,8 +74,8 @@ class Layout(NamedTuple):
 
 
 class Arguments(NamedTuple):
-    frame: DataFrame  # the rows, with the packed values as further columns
-    packed: list[str]  # the names of those
+    frame: DataFrame  # the rows, with the packed and other computed values as further columns
+    computed: list[str]  # the names of those
     columns: list[Column]
     types: list[T.DataType]
     layout: Layout
@@ -92,21 +92,31 @@ class Arguments(NamedTuple):
             packed += _pack(together, dtype, joined)
         if not packed and compat.feeds_udf_columns(frame.sparkSession):  # any computed value makes it feed rows
             packed = [(F.hash(*map(F.isnull, alone.columns())), T.IntegerType())]
-        names = [scratch_column() for _ in packed]
-        named = [value.alias(name) for name, (value, _) in zip(names, packed, strict=True)]
+        computed: dict[str, Column] = {}
+
+        def computed_first(value: Column) -> Column:
+            computed[name := scratch_column()] = value
+            return F.col(name)
+
+        # A field that was taken from its struct only after the packing would make Spark read the whole struct.
+        singles = [
+            computed_first(column) if packed and not one.is_top_level else column
+            for one, column in zip(alone.resolved, alone.columns(), strict=True)
+        ]
         # Each packed value is passed twice, and Spark sends it once. If it had only one use, Spark would compute it
         # inside the UDF's step, after queueing all the columns, which takes a third longer.
+        columns = singles + 2 * [computed_first(value) for value, _ in packed]
         return cls(
-            frame.select("*", *named) if named else frame,
-            names,
-            alone.columns() + 2 * [*map(F.col, names)],
+            frame.select("*", *(value.alias(name) for name, value in computed.items())) if computed else frame,
+            list(computed),
+            columns,
             alone.types + 2 * [dtype for _, dtype in packed],
             Layout(parts),
         )
 
     def with_results(self, results: dict[str, Column]) -> DataFrame:
         """The rows as they came, and these columns."""
-        return self.frame.select("*", *(column.alias(name) for name, column in results.items())).drop(*self.packed)
+        return self.frame.select("*", *(column.alias(name) for name, column in results.items())).drop(*self.computed)
 
 
 def _packable(inputs: InputColumns, spec: Spec) -> dict[tuple[T.DataType, bool], list[int]]:
